@@ -1,0 +1,1 @@
+"""Look at gaps, make gaps, and score fills."""

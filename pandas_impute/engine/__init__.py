@@ -1,0 +1,1 @@
+"""The algorithms, on plain arrays: NaN marks a gap and categories are codes."""

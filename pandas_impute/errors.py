@@ -1,0 +1,31 @@
+"""The one error and the one warning that the package raises."""
+
+import inspect
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+
+_PACKAGE = str(Path(__file__).parent)
+
+
+class ImputeError(ValueError):
+    """Input that would give a wrong result. The message names the cause and the remedy."""
+
+
+class ImputeWarning(UserWarning):
+    """Something the caller should know about a result, such as gaps that stayed."""
+
+
+def warn(message: str) -> None:
+    """Issue an `ImputeWarning` that points at the caller's own line."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, ImputeWarning, stacklevel=level)
+
+
+def listed(items: Iterable[object], most: int = 10) -> str:
+    """Quote items for a message, cutting a long list short."""
+    quoted = [repr(getattr(item, "item", lambda same=item: same)()) for item in items]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest

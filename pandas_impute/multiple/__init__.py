@@ -1,0 +1,1 @@
+"""Multiple imputation: the completed tables, and the pooling of analyses over them."""
