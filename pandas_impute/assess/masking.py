@@ -1,0 +1,150 @@
+"""Hide observed cells, so that fills can be scored against the truth.
+
+Every mechanism is one logistic model: a cell's urge to go missing is its log-odds plus logistic
+noise, and the cells with the strongest urge go. That hits the asked count exactly.
+"""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pandas_impute.errors import ImputeError, listed
+from pandas_impute.table.blanking import blank, centred_ranks
+
+_LOG_ODDS_PER_SD = 1.5
+_COLUMNS_PER_CAUSE = 5
+
+
+def _positions(frame, labels, option):
+    labels = labels if isinstance(labels, list) else [labels]
+    return [frame.columns.get_loc(label) for label in labels]
+
+
+def _chosen(frame, columns, exclude):
+    left_out = [] if exclude is None else _positions(frame, exclude, "exclude")
+    named = range(frame.shape[1]) if columns is None else _positions(frame, columns, "columns")
+    return sorted(set(named) - set(left_out))
+
+
+def mask_mcar(
+    frame: pd.DataFrame,
+    rate: float,
+    *,
+    columns: Any = None,
+    exclude: Any = None,
+    random_state: Any = None,
+) -> pd.DataFrame:
+    """Hide `rate` of the observed cells completely at random."""
+    targets = _chosen(frame, columns, exclude)
+    count = _count(frame, targets, rate)
+    return _hide(frame, targets, count, 0.0, np.random.default_rng(random_state))
+
+
+def mask_mar(
+    frame: pd.DataFrame,
+    rate: float,
+    *,
+    given: Any = None,
+    columns: Any = None,
+    exclude: Any = None,
+    random_state: Any = None,
+) -> pd.DataFrame:
+    """Hide `rate` of the observed cells, more often in rows where the `given` columns are high.
+
+    The `given` columns stay whole, and their cells don't count towards the rate. Without `given`,
+    a fifth of the columns are drawn for that role, and the others make up their share of gaps.
+    """
+    rng = np.random.default_rng(random_state)
+    targets = _chosen(frame, columns, exclude)
+    if given is None:
+        count = _count(frame, targets, rate)
+        causes = _draw_causes(frame, targets, _chosen(frame, None, exclude), rng) if count else []
+    else:
+        causes = _positions(frame, given, "given")
+        if columns is not None and (both := sorted(set(causes) & set(targets))):
+            raise ImputeError(
+                f"{listed(frame.columns[both])} is in both given= and columns=, but gaps are only "
+                "at random if their cause stays observed. Drop it from one, or use mask_mnar()."
+            )
+        count = _count(frame, [at for at in targets if at not in causes], rate)
+    ranks = sum((centred_ranks(frame.iloc[:, at]) for at in causes), np.zeros(len(frame)))
+    if count and np.ptp(ranks) < 1e-12:
+        raise ImputeError(
+            f"Gaps can't depend on {listed(frame.columns[causes]) or 'an empty given='}: every "
+            "row ranks the same. Name a column that varies in given=, or use mask_mcar()."
+        )
+    targets = [at for at in targets if at not in causes]
+    return _hide(frame, targets, count, _log_odds(ranks), rng)
+
+
+def mask_mnar(
+    frame: pd.DataFrame,
+    rate: float,
+    *,
+    columns: Any = None,
+    exclude: Any = None,
+    random_state: Any = None,
+) -> pd.DataFrame:
+    """Hide `rate` of the observed cells, more often where the cell's own value is high."""
+    targets = _chosen(frame, columns, exclude)
+    count = _count(frame, targets, rate)
+    log_odds = np.array([_log_odds(centred_ranks(frame.iloc[:, at])) for at in targets])
+    return _hide(frame, targets, count, log_odds, np.random.default_rng(random_state))
+
+
+def _count(frame: pd.DataFrame, targets: list[int], rate: float) -> int:
+    if isinstance(rate, bool) or not isinstance(rate, Real) or not 0 <= rate < 1:
+        raise ImputeError(
+            f"rate={rate!r} is not a share of the cells. Pass a number from 0 to below 1, "
+            "such as 0.2 for 20%."
+        )
+    return round(float(rate) * int(frame.count().iloc[targets].sum()))
+
+
+def _draw_causes(
+    frame: pd.DataFrame, targets: list[int], usable: list[int], rng: np.random.Generator
+) -> list[int]:
+    """Columns for the gaps to depend on; where possible, ones that were to stay whole anyway."""
+    varying = [at for at in usable if centred_ranks(frame.iloc[:, at]).any()]
+    if not varying or len(usable) < 2:
+        raise ImputeError(
+            "mask_mar() needs a column that varies, for the gaps in the others to depend on. "
+            "Name one in given=, or use mask_mcar()."
+        )
+    pool = [at for at in varying if at not in targets] or varying
+    return [int(at) for at in rng.permutation(pool)[: max(1, len(usable) // _COLUMNS_PER_CAUSE)]]
+
+
+def _log_odds(ranks: NDArray[np.float64]) -> NDArray[np.float64]:
+    return ranks * (_LOG_ODDS_PER_SD / ranks.std()) if ranks.any() else ranks
+
+
+def _hide(
+    frame: pd.DataFrame,
+    targets: list[int],
+    count: int,
+    log_odds: float | NDArray[np.float64],
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    observed = frame.notna().to_numpy(dtype=bool).T[targets]
+    most = int(observed.sum() - observed.any(axis=1).sum())
+    if count > most:
+        raise ImputeError(
+            f"The rate asks for {count} more gaps, but {listed(frame.columns[targets])} can lose "
+            f"only {most} cells without a column being emptied. Lower the rate."
+        )
+    hidden = np.zeros(observed.shape, dtype=bool)
+    if count:
+        urge = rng.logistic(log_odds, size=observed.shape)
+        urge[~observed] = np.inf
+        spared = urge.argmin(axis=1)  # one cell of each column stays, so that none is emptied
+        urge[np.arange(len(targets)), spared] = -np.inf
+        urge[~observed] = -np.inf
+        hidden.flat[np.argpartition(urge, -count, axis=None)[-count:]] = True
+    masked = frame.copy()
+    for at, cells in zip(targets, hidden, strict=True):
+        masked.isetitem(at, blank(frame.iloc[:, at], cells))
+    return masked

@@ -1,0 +1,28 @@
+"""Turn cells into gaps, and rank cells of any dtype so that a mask can depend on them."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+
+def blank(column: pd.Series, cells: NDArray[np.bool_]) -> pd.Series:
+    """The column with gaps in `cells`. NumPy integers and booleans become their nullable twins."""
+    values = column.array
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iub":
+        values = pd.array(column.to_numpy())
+    # `take` is the one way to make a gap that every dtype supports, each with its own marker.
+    values = values.take(np.where(cells, -1, np.arange(len(column))), allow_fill=True)
+    dtype = column.dtype if column.dtype == object else None
+    return pd.Series(values, index=column.index, name=column.name, dtype=dtype)
+
+
+def centred_ranks(column: pd.Series) -> NDArray[np.float64]:
+    """Each cell's rank, scaled to lie between -0.5 and 0.5. Gaps get 0.
+
+    Levels that have no order rank by first appearance, so that their names don't matter.
+    """
+    ordered = column.dtype.kind in "iufbmM" or bool(getattr(column.dtype, "ordered", False))
+    # Lists and dicts can't be hashed, but their text can.
+    values = column.astype(str) if column.dtype == object else column
+    codes = pd.Series(pd.factorize(values, sort=ordered)[0]).where(column.notna().to_numpy())
+    return ((codes.rank() - 0.5) / codes.count() - 0.5).fillna(0.0).to_numpy()
