@@ -1,0 +1,1 @@
+"""The study and the benchmarks. Not part of the installed package."""

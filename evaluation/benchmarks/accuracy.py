@@ -1,0 +1,126 @@
+"""Our errors beside the best peer's on each table: python -m evaluation.benchmarks.accuracy
+
+The peers' errors are kept in evaluation/output/, so that a second run takes only our own time.
+Set RSCRIPT if Rscript is not on PATH.
+"""
+
+import argparse
+
+import numpy as np
+import pandas as pd
+
+from evaluation.benchmarks import tables
+from evaluation.benchmarks.cases import PEERS, SETTINGS, Case, cases
+from evaluation.benchmarks.peers import NotInstalledError
+from evaluation.benchmarks.report import Targets, geometric_mean, print_table
+
+METHODS = ["auto", "missforest", "mice", "knn"]
+LEVEL = 0.9
+
+_TABLES = {
+    "published": tables.PUBLISHED,
+    "small": tables.SMALL,
+    "held-out": tables.HELD_OUT,
+    "all": tables.PUBLISHED + tables.HELD_OUT,
+}
+_MEASURES = {"nrmse": "Numeric", "pfc": "Categorical"}
+
+
+def measure(case: Case, methods: list[str], run_peers: bool) -> list[dict]:
+    """A row of errors for each of our methods and each peer."""
+    errors = {}
+    for method in methods:
+        seed = {} if method == "knn" else {"random_state": case.seed}
+        fill = getattr(case.gappy.impute, method)
+        errors[method] = case.errors(fill(continuous=tables.floats(case.gappy), **seed))
+    for peer in PEERS:
+        try:
+            errors[peer] = case.peer_errors(peer, run=run_peers)
+        except NotInstalledError as remedy:
+            print(f"{case.table}: {peer} is not installed ({remedy})")
+            errors[peer] = {}
+    blank = dict.fromkeys(_MEASURES, np.nan)
+    return [{"table": case.table, "method": name, **blank, **row} for name, row in errors.items()]
+
+
+def coverage(case: Case) -> float:
+    """The percentage of the hidden numbers that lie in their interval."""
+    numbers = tables.floats(case.gappy)
+    gaps = case.gappy.impute.intervals(level=LEVEL, continuous=numbers, random_state=case.seed)
+    truth = case.truth[numbers].stack().reindex(pd.MultiIndex.from_frame(gaps[["row", "column"]]))
+    gaps = gaps.assign(truth=truth.to_numpy()).dropna(subset="truth")
+    return 100 * gaps["truth"].between(gaps["low"], gaps["high"]).mean()
+
+
+def mean_errors(results: pd.DataFrame, measure: str) -> pd.DataFrame:
+    """Tables by methods, averaged over masks. Blank where a method lacks one of the masks."""
+    by_cell = results.groupby(["table", "method"], sort=False)[measure]
+    means = by_cell.agg(lambda errors: errors.mean(skipna=False)).unstack(sort=False)
+    return means.dropna(how="all")
+
+
+def report(setting: str, errors: pd.DataFrame, kind: str, targets: Targets) -> None:
+    ours = [method for method in METHODS if method in errors]
+    # The best peer is known only on tables where all of them ran.
+    best = errors[PEERS].min(axis=1, skipna=False)
+    ratios = errors.div(best, axis=0)
+    if "missforest" in ours:
+        ratios["missforest / R"] = errors["missforest"] / errors["R missForest"]
+    mean, worst = ratios.apply(geometric_mean), ratios.max(skipna=False)
+    print_table(f"{kind} error, {setting}", errors)
+    summary = pd.DataFrame({"geometric mean": mean, "worst": worst}).T
+    print_table(
+        f"{kind} error over the best peer's, {setting}",
+        pd.concat([ratios, summary]).rename_axis("table"),
+    )
+
+    what = f"{kind} error, {setting}"
+    numeric = kind == "Numeric"
+    if "auto" in ours and setting == "mcar20":
+        targets.at_most(f"{what}: auto / best peer", mean["auto"], 0.94 if numeric else 1)
+        if numeric:
+            targets.at_most(f"{what}: auto / best peer, worst table", worst["auto"], 1.02)
+    elif "auto" in ours:
+        lowest = mean[PEERS].min(skipna=False)
+        targets.at_most(f"{what}: auto / peer with the lowest average", mean["auto"] / lowest, 1)
+    if "missforest" in ours and setting == "mcar20":
+        ratio = "missforest / R"
+        targets.at_most(f"{what}: {ratio}", mean[ratio], 1.01 if numeric else 1.03)
+        if numeric:
+            targets.at_most(f"{what}: {ratio}, worst table", worst[ratio], 1.03)
+
+
+def report_coverage(chosen: list[Case], targets: Targets) -> None:
+    covered = pd.Series([coverage(case) for case in chosen], [case.table for case in chosen])
+    covered = covered.groupby(level=0, sort=False).mean().rename_axis("table")
+    print_table(f"Hidden cells within their {LEVEL:.0%} interval", covered.to_frame("percent"))
+    off = (covered - 100 * LEVEL).abs().max()
+    targets.at_most("Coverage: points from the level, worst table", off, 3)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tables", choices=_TABLES, default="all")
+    parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
+    parser.add_argument("--methods", nargs="*", choices=METHODS, default=METHODS)
+    parser.add_argument("--no-intervals", action="store_true", help="skip interval coverage")
+    parser.add_argument("--cached-peers", action="store_true", help="run no peer anew")
+    options = parser.parse_args()
+
+    targets = Targets()
+    for setting in options.settings:
+        chosen = cases(_TABLES[options.tables], setting)
+        results = pd.DataFrame(
+            row
+            for case in chosen
+            for row in measure(case, options.methods, not options.cached_peers)
+        )
+        for name, kind in _MEASURES.items():
+            report(setting, mean_errors(results, name), kind, targets)
+        if setting == "mcar20" and "auto" in options.methods and not options.no_intervals:
+            report_coverage(chosen, targets)
+    targets.print()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""The masked tables of the accuracy benchmark, and the peers' errors on them."""
+
+import hashlib
+import json
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from evaluation.benchmarks import peers, tables
+from pandas_impute.assess.masking import mask_mar, mask_mcar
+from pandas_impute.assess.scoring import score
+
+PEERS = ["R missForest", "miceforest", "IterativeImputer", "KNNImputer", "datafiller"]
+
+# name: (mask, rate, number of masks)
+SETTINGS = {
+    "mcar20": (mask_mcar, 0.2, 3),
+    "mar20": (mask_mar, 0.2, 1),
+    "mcar10": (mask_mcar, 0.1, 1),
+    "mcar40": (mask_mcar, 0.4, 1),
+}
+
+_CACHE = Path(__file__).parents[1] / "output" / "peer_errors"
+
+
+class Case:
+    """One table under one mask."""
+
+    def __init__(self, table: str, setting: str = "mcar20", seed: int = 0) -> None:
+        self.table, self.setting, self.seed = table, setting, seed
+
+    @cached_property
+    def truth(self) -> pd.DataFrame:
+        return tables.load(self.table)
+
+    @cached_property
+    def gappy(self) -> pd.DataFrame:
+        mask, rate, _ = SETTINGS[self.setting]
+        return mask(self.truth, rate, random_state=self.seed)
+
+    def errors(self, filled: pd.DataFrame) -> dict[str, float]:
+        return score(filled, self.truth, self.gappy)[["nrmse", "pfc"]].to_dict()
+
+    def peer_errors(self, peer: str, *, run: bool = True, threads: int | None = None) -> dict:
+        """A peer's errors, kept on disk by the masked table's content. Empty if not yet run."""
+        cells = pd.util.hash_pandas_object(self.gappy).to_numpy().tobytes()
+        key = hashlib.sha256(cells + f"{peer} {self.seed}".encode()).hexdigest()
+        path = _CACHE / f"{key[:20]}.json"
+        if run and not path.exists():
+            filled = peers.run(peer, self.gappy, seed=self.seed, threads=threads).filled
+            _CACHE.mkdir(parents=True, exist_ok=True)
+            path.write_text(json.dumps(self.errors(filled)))
+        return json.loads(path.read_text()) if path.exists() else {}
+
+
+def cases(names: list[str], setting: str) -> list[Case]:
+    """The masks of a setting. The peers are so slow on diamonds that it gets one mask in all."""
+    masks = {"diamonds": int(setting == "mcar20")}
+    return [
+        Case(name, setting, seed)
+        for name in names
+        for seed in range(masks.get(name, SETTINGS[setting][2]))
+    ]
