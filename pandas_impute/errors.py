@@ -5,6 +5,8 @@ import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
+
 _PACKAGE = str(Path(__file__).parent)
 
 
@@ -26,6 +28,6 @@ def warn(message: str) -> None:
 
 def listed(items: Iterable[object], most: int = 10) -> str:
     """Quote items for a message, cutting a long list short."""
-    quoted = [repr(getattr(item, "item", lambda same=item: same)()) for item in items]
+    quoted = [repr(item.item() if isinstance(item, np.generic) else item) for item in items]
     rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest

@@ -1,0 +1,88 @@
+"""The table as the model methods see it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pandas_impute.engine.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Rows by columns, stored by column. Every column has at least one observed cell."""
+
+    values: Floats  # NaN in the gaps; categories as codes 0, 1, ...
+    n_levels: Ints  # 0 for a number
+    ordered: Bools  # whether a category's codes follow a real order
+    wanted: Bools  # the columns whose fills are asked for; the others only help
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.values.shape[0])
+
+    @property
+    def n_columns(self) -> int:
+        return int(self.values.shape[1])
+
+    @cached_property
+    def nominal(self) -> Bools:
+        """Categories whose codes mean nothing as numbers."""
+        return (self.n_levels > 2) & ~self.ordered
+
+    @cached_property
+    def gaps(self) -> list[Ints]:
+        return find_gaps(self.values)
+
+    def observed_rows(self, column: int) -> Ints:
+        return np.flatnonzero(~np.isnan(self.values[:, column]))
+
+    def observed(self, column: int) -> Floats:
+        values = self.values[:, column]
+        return values[~np.isnan(values)]
+
+    @cached_property
+    def _summaries(self) -> Floats:
+        columns = range(self.n_columns)
+        return np.array([_summarise(self.observed(j), self.n_levels[j]) for j in columns]).T.copy()
+
+    @property
+    def low(self) -> Floats:
+        return self._summaries[0]  # type: ignore[no-any-return]
+
+    @property
+    def high(self) -> Floats:
+        return self._summaries[1]  # type: ignore[no-any-return]
+
+    @property
+    def mean(self) -> Floats:
+        return self._summaries[2]  # type: ignore[no-any-return]
+
+    @property
+    def scale(self) -> Floats:
+        """Standard deviations, with 1 for a constant column so that dividing is safe."""
+        return self._summaries[3]  # type: ignore[no-any-return]
+
+    @property
+    def typical(self) -> Floats:
+        """The mean of each number and the most frequent level of each category."""
+        return self._summaries[4]  # type: ignore[no-any-return]
+
+
+def find_gaps(values: Floats) -> list[Ints]:
+    """The rows in which each column has a gap."""
+    return [np.isnan(column).nonzero()[0] for column in values.T]
+
+
+def _summarise(observed: Floats, n_levels: int) -> tuple[float, float, float, float, float]:
+    low, high = observed.min(), observed.max()
+    if low == high:
+        return low, high, low, 1.0, low
+    # Working on 0..1 keeps squares finite whatever the units.
+    unit = (observed - low) / (high - low)
+    centre = unit.sum() / len(unit)
+    unit -= centre
+    mean = low + centre * (high - low)
+    scale = np.sqrt(np.square(unit).sum() / len(unit)) * (high - low)
+    typical = float(np.bincount(observed.astype(np.intp)).argmax()) if n_levels else mean
+    return low, high, mean, scale, typical

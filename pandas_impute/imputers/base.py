@@ -1,0 +1,171 @@
+"""What every imputer does: validate, encode, fill, write back."""
+
+from dataclasses import asdict
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from pandas_impute.engine.arrays import Array
+from pandas_impute.errors import ImputeError, listed
+from pandas_impute.table.column import Column, Kind
+from pandas_impute.table.encoding import find_missing
+from pandas_impute.table.table import Fill, Roles, Table, read_table
+
+# Of a pickled imputer. Whoever changes the fitted state raises it and migrates in `__setstate__`.
+FORMAT_VERSION = 1
+
+
+class BaseImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Subclasses see a `Table` and give a `Fill` for each of its targets."""
+
+    add_indicator: bool
+
+    _learns_from_other_columns: ClassVar[bool] = False
+    # Why a gap stays when the method finds nothing to put there.
+    _cause_of_gaps: ClassVar[str] = "the row has no group, or its group has no observed value"
+
+    def fill(self, frame: pd.DataFrame, where: Any = None) -> pd.DataFrame:
+        """Fill a frame in one go, keeping no models. This is what `df.impute` calls."""
+        table = self.read(frame, where)
+        return self._finish(table, self._fill_once(table) if table.has_gaps() else {})
+
+    def read(self, frame: pd.DataFrame, where: Any = None) -> Table:
+        """Check the options, and read a copy of the frame as this imputer sees it."""
+        self._check_options()
+        return read_table(frame.copy(), self._roles(), where)
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Learn from a DataFrame or an array. `y` is ignored."""
+        frame = _as_frame(X)
+        table = self.read(frame)
+        self._learn(table)
+        self.columns_ = {position: cells.column for position, cells in table.cells.items()}
+        self.groups_ = table.groups.keys
+        self.labels_ = list(frame.columns)
+        self.n_features_in_ = frame.shape[1]
+        self.gappy_columns_ = np.flatnonzero(
+            [
+                (table.cells[p].missing if p in table.cells else find_missing(series)).any()
+                for p, (_, series) in enumerate(frame.items())
+            ]
+        )
+        vars(self).pop("feature_names_in_", None)
+        if all(isinstance(label, str) for label in self.labels_):
+            self.feature_names_in_ = np.array(self.labels_, dtype=object)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Fill new rows. A frame comes back as a frame, its columns in the order `fit` saw."""
+        check_is_fitted(self)
+        frame = self._line_up(X)
+        table = self._read_fitted(frame.copy())
+        filled = self._finish(table, self._apply(table) if table.has_gaps() else {})
+        if self.add_indicator:
+            names = self.get_feature_names_out()[self.n_features_in_ :]
+            flags = np.array([find_missing(frame.iloc[:, p]) for p in self.gappy_columns_], bool)
+            indicators = pd.DataFrame(flags.reshape(len(names), len(frame)).T, frame.index, names)
+            filled = pd.concat([filled, indicators], axis=1)
+            filled.attrs = frame.attrs
+        if isinstance(X, pd.DataFrame):
+            return filled
+        numeric = all(dtype.kind in "fiub" for dtype in filled.dtypes)
+        return filled.to_numpy(np.result_type(*filled.dtypes) if numeric else object, copy=True)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the columns that `transform` returns."""
+        names: Array = super().get_feature_names_out(input_features)
+        flagged = names[self.gappy_columns_] if self.add_indicator else []
+        return np.array([*names, *(f"missingindicator_{name}" for name in flagged)], dtype=object)
+
+    def _check_options(self) -> None:
+        """Raise `ImputeError` for a bad option."""
+
+    def _learn(self, table: Table) -> None:
+        """Store what `_apply` needs."""
+
+    def _apply(self, table: Table) -> dict[int, Fill]:
+        raise NotImplementedError
+
+    def _fill_once(self, table: Table) -> dict[int, Fill]:
+        return self._apply(table)
+
+    def _roles(self) -> Roles:
+        options = {name: getattr(self, name) for name in Roles._fields if hasattr(self, name)}
+        return Roles(**options, for_model=self._learns_from_other_columns)
+
+    def _read_fitted(self, frame: pd.DataFrame) -> Table:
+        return read_table(
+            frame, self._roles(), fitted_columns=self.columns_, fitted_groups=self.groups_
+        )
+
+    def _finish(self, table: Table, fills: dict[int, Fill]) -> pd.DataFrame:
+        table.report(fills, self._cause_of_gaps)
+        return table.write(fills, into=table.frame)
+
+    def _line_up(self, X: Any) -> pd.DataFrame:
+        """The input with the columns of `fit`: a frame's by name, an array's by position."""
+        frame = _as_frame(X)
+        if list(frame.columns) == self.labels_:
+            return frame
+        fitted_on_array = self.labels_ == list(range(self.n_features_in_))
+        if not isinstance(X, pd.DataFrame) or (fitted_on_array and 0 not in frame.columns):
+            if frame.shape[1] != self.n_features_in_:
+                raise ImputeError(
+                    f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
+                    f"{self.n_features_in_} features as input."
+                )
+            return frame if isinstance(X, pd.DataFrame) else frame.set_axis(self.labels_, axis=1)
+        if absent := [label for label in self.labels_ if label not in frame.columns]:
+            raise ImputeError(
+                f"The table lacks {listed(absent)}, which fit saw. Add it, with gaps if need be."
+            )
+        if extra := frame.columns.difference(self.labels_, sort=False).tolist():
+            raise ImputeError(
+                f"The table has {listed(extra)}, which fit never saw. Drop it, or fit again."
+            )
+        if not frame.columns.is_unique or frame.shape[1] != self.n_features_in_:
+            raise ImputeError("Repeated labels cannot be matched by name. Keep the order of fit.")
+        return frame[self.labels_]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "columns_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {**vars(self), "format_version": FORMAT_VERSION}
+        if "columns_" in state:
+            state["columns_"] = {
+                position: {**asdict(column), "kind": column.kind.name}
+                for position, column in self.columns_.items()
+            }
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        version = vars(self).pop("format_version")
+        if version > FORMAT_VERSION:
+            raise ImputeError(
+                f"This imputer was stored in format {version}, and this pandas-impute reads up to "
+                f"format {FORMAT_VERSION}. Upgrade pandas-impute."
+            )
+        if "columns_" in state:
+            self.columns_ = {
+                position: Column(**{**fields, "kind": Kind[fields["kind"]]})
+                for position, fields in state["columns_"].items()
+            }
+
+
+def _as_frame(X: Any) -> pd.DataFrame:
+    if isinstance(X, pd.DataFrame):
+        return X
+    array = check_array(X, dtype=None, ensure_all_finite=False)
+    # check_array drops a masked array's mask, and with it the gaps.
+    return pd.DataFrame(X if np.ma.isMaskedArray(X) else array)

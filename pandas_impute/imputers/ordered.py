@@ -1,0 +1,192 @@
+"""Fill from the readings before and after a gap. These use only the rows they are given."""
+
+from collections.abc import Hashable
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+
+from pandas_impute.engine import curves
+from pandas_impute.engine.arrays import Array, Ints
+from pandas_impute.engine.timeline import NONE, Around, Timeline
+from pandas_impute.imputers.base import BaseImputer
+from pandas_impute.imputers.options import require_choice, require_count
+from pandas_impute.table.column import Kind
+from pandas_impute.table.encoding import Cells
+from pandas_impute.table.labels import Labels
+from pandas_impute.table.order import Distance, Order
+from pandas_impute.table.table import Fill, Table, read_table
+
+
+class OrderedImputer(BaseImputer):
+    order_by: Hashable
+    edges: Literal["keep", "nearest"]
+
+    _reach_option: ClassVar[str]
+    _cause_of_gaps = "the row has no group or no time, or its group has no reading"
+
+    def _fill_gaps(
+        self, timeline: Timeline, cells: Cells, around: Around, reach: float
+    ) -> tuple[Ints, Array]:
+        """The places that get a fill, and for each a value or the row to copy."""
+        raise NotImplementedError
+
+    def _check_options(self) -> None:
+        require_choice("edges", self.edges, ("keep", "nearest"))
+
+    def _learn(self, table: Table) -> None:
+        self._order(table)  # Nothing is learnt, but a bad order should show at fit.
+
+    def _read_fitted(self, frame: pd.DataFrame) -> Table:
+        # A column that was empty at fit may have readings now, and any group is welcome.
+        known = {p: column for p, column in self.columns_.items() if column.kind is not Kind.EMPTY}
+        return read_table(frame, self._roles(), fitted_columns=known)
+
+    def _order(self, table: Table) -> tuple[Timeline, float]:
+        order = Order(table, self.order_by)
+        return order.timeline, order.distance(self._reach_option, getattr(self, self._reach_option))
+
+    def _apply(self, table: Table) -> dict[int, Fill]:
+        timeline, reach = self._order(table)
+        fills = {}
+        for position in table.targets:
+            cells = table.cells[position]
+            if not cells.missing.any():
+                continue
+            around = timeline.around(cells.missing)
+            places, values = self._fill_gaps(timeline, cells, around, reach)
+            rows = timeline.rows(places)
+            hopeless = timeline.unplaced[cells.missing[timeline.unplaced]]
+            if self.edges == "nearest":
+                alone = around.gaps[(around.before == NONE) & (around.after == NONE)]
+                hopeless = np.append(hopeless, timeline.rows(alone))
+            if len(hopeless):
+                nothing = np.full(len(hopeless), np.nan if values.dtype.kind == "f" else NONE)
+                rows, values = np.append(rows, hopeless), np.append(values, nothing)
+            fills[position] = Fill(rows, values)
+        return fills
+
+
+class CarryImputer(OrderedImputer):
+    _reach_option = "max_age"
+    _carries_forward: ClassVar[bool]
+
+    def __init__(
+        self,
+        *,
+        by: Labels = None,
+        order_by: Hashable = None,
+        limit: int | None = None,
+        max_age: Distance = None,
+        edges: Literal["keep", "nearest"] = "keep",
+        columns: Labels = None,
+        exclude: Labels = None,
+        schema: Any = None,
+        add_indicator: bool = False,
+    ) -> None:
+        self.by = by
+        self.order_by = order_by
+        self.limit = limit
+        self.max_age = max_age
+        self.edges = edges
+        self.columns = columns
+        self.exclude = exclude
+        self.schema = schema
+        self.add_indicator = add_indicator
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        require_count("limit", self.limit, or_none=True)
+
+    def _fill_gaps(
+        self, timeline: Timeline, cells: Cells, around: Around, reach: float
+    ) -> tuple[Ints, Array]:
+        gaps, before, after = around
+        source, other = (before, after) if self._carries_forward else (after, before)
+        if self.edges == "nearest":
+            source = np.where(source == NONE, other, source)
+        filled = source != NONE
+        if self.limit is not None:
+            filled &= np.abs(gaps - source) <= self.limit
+        if self.max_age is not None:
+            filled &= np.abs(timeline.distance(source, gaps)) <= reach
+        return gaps[filled], timeline.rows(source[filled])
+
+
+class LOCFImputer(CarryImputer):
+    """Carry the last observation forward.
+
+    The options are those of `df.impute.locf`, and `add_indicator`.
+    """
+
+    _carries_forward = True
+
+
+class NOCBImputer(CarryImputer):
+    """Carry the next observation backward.
+
+    The options are those of `df.impute.nocb`, and `add_indicator`.
+    """
+
+    _carries_forward = False
+
+
+class InterpolationImputer(OrderedImputer):
+    """Read each gap off a curve through the readings around it.
+
+    The options are those of `df.impute.interpolate`, and `add_indicator`.
+    """
+
+    _reach_option = "max_gap"
+
+    def __init__(
+        self,
+        method: Literal["linear", "quadratic", "cubic", "pchip"] = "linear",
+        *,
+        by: Labels = None,
+        order_by: Hashable = None,
+        max_gap: Distance = None,
+        edges: Literal["keep", "nearest"] = "keep",
+        columns: Labels = None,
+        exclude: Labels = None,
+        schema: Any = None,
+        add_indicator: bool = False,
+    ) -> None:
+        self.method = method
+        self.by = by
+        self.order_by = order_by
+        self.max_gap = max_gap
+        self.edges = edges
+        self.columns = columns
+        self.exclude = exclude
+        self.schema = schema
+        self.add_indicator = add_indicator
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        require_choice("method", self.method, curves.DEGREES)
+
+    def _fill_gaps(
+        self, timeline: Timeline, cells: Cells, around: Around, reach: float
+    ) -> tuple[Ints, Array]:
+        gaps, before, after = around
+        inside = (before != NONE) & (after != NONE)
+        at_edge = np.flatnonzero((before == NONE) != (after == NONE))
+        if self.edges == "keep":
+            at_edge = at_edge[:0]
+        nearest = np.maximum(before[at_edge], after[at_edge])
+        if self.max_gap is not None:
+            inside &= timeline.distance(before, after) <= reach
+            close = np.abs(timeline.distance(nearest, gaps[at_edge])) <= reach
+            at_edge, nearest = at_edge[close], nearest[close]
+        between = Around(gaps[inside], before[inside], after[inside])
+        places = np.append(between.gaps, gaps[at_edge])
+
+        if cells.column.n_levels:
+            since = timeline.distance(between.before, between.gaps)
+            until = timeline.distance(between.gaps, between.after)
+            nearer = np.where(since <= until, between.before, between.after)
+            return places, timeline.rows(np.append(nearer, nearest))
+        values = timeline.arrange(cells.values)
+        inner = curves.interpolate(timeline, values, between, self.method)
+        return places, np.append(inner, values[nearest])

@@ -1,0 +1,180 @@
+"""A frame read for imputation: the boundary between pandas and arrays."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pandas_impute.engine.arrays import Array, Bools, Floats, Ints
+from pandas_impute.errors import ImputeError, listed, warn
+from pandas_impute.table.column import SET_ASIDE, Column, Kind
+from pandas_impute.table.encoding import Cells, encode
+from pandas_impute.table.groups import Groups, find_groups, match_groups
+from pandas_impute.table.kinds import Hints, infer
+from pandas_impute.table.labels import Labels, key_positions, positions
+from pandas_impute.table.schema import Schema
+from pandas_impute.table.where import allowed_cells
+from pandas_impute.table.writing import copy_cells, write_values
+
+_TIME_CAUSE = "dates and times are filled only when named in columns="
+
+
+class Roles(NamedTuple):
+    """The options that say what each column is for."""
+
+    columns: Labels = None
+    exclude: Labels = None
+    categorical: Labels = None
+    continuous: Labels = None
+    by: Labels = None
+    order_by: Labels = None
+    schema: Any = None
+    for_model: bool = True  # whether columns that are not filled are learnt from
+
+
+class Fill(NamedTuple):
+    """What a method gives for one column. Gaps that its options leave are not among `rows`."""
+
+    rows: Ints
+    values: Array  # encoded floats, or the integer rows to copy from; NaN or -1 where it cannot
+
+
+@dataclass
+class Table:
+    frame: pd.DataFrame
+    cells: dict[int, Cells]  # the columns in use, by position
+    targets: list[int]  # the positions to fill
+    left: dict[int, str]  # the positions asked for that are not to be filled, and why
+    groups: Groups
+    schema: Schema | None
+    allowed: Bools | None  # `where`
+
+    @property
+    def usable(self) -> list[int]:
+        return [position for position, cells in self.cells.items() if cells.column.usable]
+
+    def gaps(self, position: int) -> Ints:
+        """The rows to fill in a column."""
+        missing = self.cells[position].missing
+        return (missing if self.allowed is None else missing & self.allowed[:, position]).nonzero()[
+            0
+        ]
+
+    def has_gaps(self) -> bool:
+        return any(self.cells[position].missing.any() for position in self.targets)
+
+    def values(self, columns: Sequence[int], rows: Ints | slice = slice(None)) -> Floats:
+        """Encoded cells as rows by columns, stored by column."""
+        n_rows = len(self.groups.codes[rows])
+        values = np.empty((n_rows, len(columns)), order="F")
+        for place, position in enumerate(columns):
+            values[:, place] = self.cells[position].values[rows]
+        return values
+
+    def write(self, fills: Mapping[int, Fill], into: pd.DataFrame) -> pd.DataFrame:
+        """Write the fills into `self.frame` or a copy of it, in place, and check the result."""
+        for position, (rows, values) in fills.items():
+            found = _found(values)
+            if self.allowed is not None:
+                found &= self.allowed[rows, position]
+            if not found.all():
+                rows, values = rows[found], values[found]
+            if len(rows) and values.dtype.kind == "f":
+                write_values(into, position, rows, values, self.cells[position].column)
+            elif len(rows):
+                copy_cells(into, position, rows, values)
+        if self.schema is not None:
+            self.schema.check_output(into)
+        return into
+
+    def report(self, fills: Mapping[int, Fill], cause: str) -> None:
+        """Warn, once, of all the gaps that stay; `cause` explains those the method gave up on."""
+        causes = {p: why for p, why in self.left.items() if len(self.gaps(p))}
+        for position, (rows, values) in fills.items():
+            failed = rows[~_found(values)]
+            if len(failed) and (self.allowed is None or self.allowed[failed, position].any()):
+                causes[position] = cause
+        by_cause: dict[str, list[Hashable]] = defaultdict(list)
+        for position, why in sorted(causes.items()):
+            column = self.cells[position].column
+            by_cause[why].append(column.label)
+            meant_to_fill = position in fills or column.kind is Kind.EMPTY
+            if meant_to_fill and self.schema and self.schema.forbids_gaps(column.label):
+                raise ImputeError(
+                    f"The schema allows no gaps in column {column.label!r}, but some would stay: "
+                    f"{why}. Make the column nullable, or pass it in exclude=."
+                )
+        if by_cause:
+            parts = [f"{listed(labels, most=50)} ({why})" for why, labels in by_cause.items()]
+            warn(f"Gaps stay in {'; and in '.join(parts)}.")
+
+
+def read_table(
+    frame: pd.DataFrame,
+    roles: Roles,
+    where: Any = None,
+    *,
+    fitted_columns: Mapping[int, Column] | None = None,
+    fitted_groups: list[Array] | None = None,
+) -> Table:
+    """Validate and encode a frame, inferring whatever `fit` has not settled."""
+    named = set(positions(frame, roles.columns, "columns"))
+    categorical = set(positions(frame, roles.categorical, "categorical"))
+    continuous = set(positions(frame, roles.continuous, "continuous"))
+    excluded = set(positions(frame, roles.exclude, "exclude"))
+    keys = {
+        *key_positions(frame, roles.by, "by"),
+        *key_positions(frame, roles.order_by, "order_by"),
+    }
+    _refuse_overlap(frame, categorical & continuous, "categorical= and continuous=")
+    _refuse_overlap(frame, named & excluded, "columns= and exclude=")
+    _refuse_overlap(frame, named & keys, "columns= and by= or order_by=")
+    schema = None if roles.schema is None else Schema(roles.schema, frame)
+    if schema is not None:
+        schema.check_input(frame)
+
+    cells, targets, left = {}, [], {}
+    for position, (label, series) in enumerate(frame.items()):
+        asked = roles.columns is None or position in named
+        if position in excluded or position in keys or not (asked or roles.for_model):
+            continue
+        if fitted_columns is not None and position in fitted_columns:
+            cells[position] = encode(series, fitted_columns[position])
+        else:
+            listed_values = schema is not None and schema.lists_values(label)
+            hints = Hints(
+                named=position in named,
+                categorical=position in categorical or listed_values,
+                continuous=position in continuous,
+                for_model=roles.for_model,
+            )
+            inferred = infer(series, label, hints)
+            cells[position] = inferred if schema is None else schema.steer(inferred)
+        kind = cells[position].column.kind
+        if kind in SET_ASIDE and asked:
+            left[position] = SET_ASIDE[kind]
+        elif kind is Kind.TIME and roles.columns is None:
+            left[position] = _TIME_CAUSE
+        elif asked:
+            targets.append(position)
+
+    groups = (
+        find_groups(frame, roles.by)
+        if fitted_groups is None
+        else match_groups(frame, roles.by, fitted_groups)
+    )
+    allowed = None if where is None else allowed_cells(frame, where)
+    return Table(frame, cells, targets, left, groups, schema, allowed)
+
+
+def _found(values: Array) -> Bools:
+    return ~np.isnan(values) if values.dtype.kind == "f" else values >= 0
+
+
+def _refuse_overlap(frame: pd.DataFrame, both: set[int], options: str) -> None:
+    if both:
+        labels = listed(frame.columns[sorted(both)])
+        raise ImputeError(f"{options} both name {labels}. Keep it in one of them.")
