@@ -200,7 +200,7 @@ class ImputeAccessor:
         - `max_iter`: the most rounds.
         - `max_features`: the columns tried at each split, as a count or a share.
         - `min_samples_leaf`, `max_depth`: limits on the size of the trees.
-        - `n_cuts`: the random cut points tried per column and split. Many act as a search for the best.
+        - `n_cuts`: the random cut points tried per column and split. Many find the best cut.
         """
         return imputers.MissForestImputer(**_options(locals(), "where")).fill(self._frame, where)
 
@@ -344,7 +344,7 @@ class ImputeAccessor:
         exclude: Labels = None,
         random_state: Seed = None,
     ) -> pd.DataFrame:
-        """Hide this share of the observed cells, with chances that depend on the `given` columns."""
+        """Hide this share of the observed cells, with chances set by the `given` columns."""
         return assess.mask_mar(self._frame, **_options(locals()))
 
     def mask_mnar(

@@ -64,7 +64,7 @@ def _infer_category(series: Series, label: Hashable, family: Family, hints: Hint
         codes, seen = pd.factorize(as_floats(series), sort=True)
         refuse_infinity(seen, label)
     else:
-        codes, seen = pd.factorize(series.array, sort=True)  # type: ignore[assignment]
+        codes, seen = pd.factorize(series, sort=True)  # type: ignore[assignment]
     levels, missing = as_objects(seen), codes < 0
     kind = Kind.ORDERED if getattr(series.dtype, "ordered", False) else Kind.CATEGORY
     if family is Family.TEXT and not hints.categorical:
