@@ -2,12 +2,16 @@
 
 import inspect
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from pathlib import Path
 
 import numpy as np
 
 _PACKAGE = str(Path(__file__).parent)
+
+# Takes the warnings' messages instead, where the caller is in another process.
+deliver: ContextVar[Callable[[str], None] | None] = ContextVar("deliver", default=None)
 
 
 class ImputeError(ValueError):
@@ -20,6 +24,8 @@ class ImputeWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Issue an `ImputeWarning` that points at the caller's own line."""
+    if (send := deliver.get()) is not None:
+        return send(message)
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
