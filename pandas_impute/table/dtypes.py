@@ -10,6 +10,8 @@ from pandas_impute.engine.arrays import Array, Floats
 
 Series: TypeAlias = "pd.Series[Any]"
 
+LARGEST_EXACT_FLOAT = 2**53
+
 
 class Family(Enum):
     FLOAT = auto()

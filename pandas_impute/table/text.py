@@ -49,6 +49,14 @@ def text_kind(label: Hashable, levels: Array, counts: Ints, has_gaps: bool) -> K
     return Kind.IDENTIFIER if unique else Kind.CATEGORY
 
 
+def as_number(value: object) -> int | float | None:
+    """The number that a cell or a marker spells, if any."""
+    text = str(value).strip()
+    if not NUMBER.fullmatch(text):
+        return None
+    return int(text) if text.lstrip("+-").isdigit() else float(text)
+
+
 def warn_of_untidy_levels(label: Hashable, levels: Array) -> None:
     texts = [level for level in levels if isinstance(level, str)]
     spellings = Counter(text.strip() for text in texts)
