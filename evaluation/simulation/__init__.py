@@ -1,0 +1,1 @@
+"""Does inference after `multiple()` cover the truth? Run `python -m evaluation.simulation`."""

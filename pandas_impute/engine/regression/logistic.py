@@ -1,0 +1,50 @@
+"""Logistic regression, binary and multinomial."""
+
+import numpy as np
+
+from pandas_impute.engine.arrays import Floats
+from pandas_impute.engine.regression.equations import Equation
+from pandas_impute.engine.regression.newton import Block, NewtonRegression
+from pandas_impute.engine.regression.target import Target
+
+
+class Logistic(NewtonRegression):
+    """The parameters are a row of coefficients for each level but the most frequent."""
+
+    def __init__(self, target: Target) -> None:
+        counts = np.bincount(target.observed_levels()[1])
+        self.others = np.delete(np.arange(len(counts)), counts.argmax())
+        start = np.zeros((len(self.others), len(target.slots)))
+        start[:, 0] = np.log(counts[self.others] / counts.max())
+        is_slope = np.ones(start.shape, bool)
+        is_slope[:, 0] = False
+        super().__init__(target, start.ravel(), is_slope.ravel())
+
+    def likelihood(self, parameters: Floats, block: Block) -> tuple[float, Floats, Floats]:
+        scores = parameters.reshape(len(self.others), -1).dot(block.regressors)
+        outcomes = (block.levels == self.others[:, None]).astype(float)
+        top = scores.max(axis=0, initial=0.0)
+        chances = np.exp(scores - top)
+        totals = chances.sum(axis=0) + np.exp(-top)
+        chances /= totals
+        height = np.vdot(scores, outcomes) - (np.log(totals) + top).sum()
+        return height, (outcomes - chances).dot(block.regressors.T).ravel(), chances
+
+    def information(self, parameters: Floats, block: Block, chances: Floats) -> Floats:
+        regressors, n_slots = block.regressors, len(block.regressors)
+        if len(chances) == 1:
+            weighted = regressors * np.sqrt(chances * (1 - chances))
+            return weighted.dot(weighted.T)  # type: ignore[no-any-return]
+        weighted = (chances[:, None] * regressors).reshape(len(parameters), -1)
+        information: Floats = -weighted.dot(weighted.T)
+        within_level = weighted.dot(regressors.T)
+        for start in range(0, len(parameters), n_slots):
+            level = slice(start, start + n_slots)
+            information[level, level] += within_level[level]
+        return information
+
+    def equation_at(self, parameters: Floats) -> Equation:
+        target = self.target
+        coefficients = np.zeros((len(target.levels), len(target.slots)))
+        coefficients[self.others] = parameters.reshape(len(self.others), -1)
+        return Equation("softmax", target.slots, coefficients, target.levels)

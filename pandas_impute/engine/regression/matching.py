@@ -1,0 +1,91 @@
+"""Predictive mean matching: each gap takes the value of a row with a similar prediction."""
+
+import numpy as np
+
+from pandas_impute.engine.arrays import Floats, Ints
+from pandas_impute.engine.jit import helper, kernel
+
+# A sort key packs a row's rounded prediction, whether it is a gap, and its number. Sorting plain
+# integers is several times faster than argsort, and the rounding makes near-equal predictions tie.
+_GAP = 1 << 31
+_NUMBER = _GAP - 1
+_STEPS = 2.0**30
+
+
+def match(predictions: Floats, gaps: Ints, donors: int, rng: np.random.Generator) -> Ints:
+    """For each row in `gaps`, one of the `donors` other rows whose predictions are nearest."""
+    keys = _sort_keys(predictions, gaps)
+    keys.sort()
+    return _pick_donors(keys, len(gaps), donors, rng.random(len(keys) + len(gaps)))
+
+
+@kernel
+def _sort_keys(predictions: Floats, gaps: Ints) -> Ints:
+    largest = 1e-6
+    for prediction in predictions:
+        largest = max(largest, abs(prediction))
+    keys = np.empty(len(predictions), np.int64)
+    steps_per_unit = _STEPS / largest
+    for row in range(len(predictions)):
+        keys[row] = int(predictions[row] * steps_per_unit) << 32 | row
+    for gap, row in enumerate(gaps):
+        keys[row] += _GAP + gap - row
+    return keys
+
+
+@kernel
+def _pick_donors(keys: Ints, n_gaps: int, donors: int, uniforms: Floats) -> Ints:
+    n_pool = len(keys) - n_gaps
+    pool = np.empty(n_pool + 1, np.int64)
+    recipients = np.empty(n_gaps + 1, np.int64)
+    pool_below = np.empty(n_gaps + 1, np.int64)
+    pooled = 0
+    for seen, key in enumerate(keys):  # writes to both sides, to avoid a branch
+        pool[pooled] = recipients[seen - pooled] = key
+        pool_below[seen - pooled] = pooled
+        pooled += key & _GAP == 0
+
+    chosen = np.empty(n_gaps, np.int64)
+    tie_start = tie_stop = 0
+    for i in range(n_gaps):
+        wanted = recipients[i] >> 32
+        left, right, place = pool_below[i] - 1, pool_below[i], 0
+        for _ in range(1 + int(uniforms[i] * min(donors, n_pool))):
+            go_left = right == n_pool or (
+                left >= 0 and wanted - (pool[left] >> 32) <= (pool[right] >> 32) - wanted
+            )
+            place = left if go_left else right
+            left, right = left - go_left, right + 1 - go_left
+        if not tie_start <= place < tie_stop:
+            tie_start, tie_stop = _tied_with(pool, n_pool, place)
+        # Drawn coefficients cannot reorder tied donors, so the uncertainty has to come from
+        # elsewhere: the recipient draws from a bootstrap sample of all the tied donors.
+        tied = tie_stop - tie_start
+        member = tie_start + int(uniforms[n_gaps + i] * tied)
+        place = tie_start + int(uniforms[2 * n_gaps + member] * tied)
+        chosen[recipients[i] & _NUMBER] = pool[place] & _NUMBER
+    return chosen
+
+
+@helper
+def _tied_with(pool: Ints, n_pool: int, place: int) -> tuple[int, int]:
+    """The stretch of the sorted pool with the same prediction, found by bisection."""
+    prediction = pool[place] >> 32
+    start, stop = place, place + 1
+    if start > 0 and pool[start - 1] >> 32 == prediction:
+        start = _count_below(pool, n_pool, prediction)
+    if stop < n_pool and pool[stop] >> 32 == prediction:
+        stop = _count_below(pool, n_pool, prediction + 1)
+    return start, stop
+
+
+@helper
+def _count_below(pool: Ints, n_pool: int, prediction: int) -> int:
+    low, high = 0, n_pool
+    while low < high:
+        middle = (low + high) // 2
+        if pool[middle] >> 32 < prediction:
+            low = middle + 1
+        else:
+            high = middle
+    return low

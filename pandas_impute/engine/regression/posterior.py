@@ -1,0 +1,40 @@
+"""The normal prior on slopes, and the normal posterior, that every regression shares."""
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
+
+from pandas_impute.engine.arrays import Floats
+
+# With this many rows per slope, or fewer, the data choose the prior in full.
+_FEW_ROWS_PER_SLOPE = 3
+
+
+def inverse_root(precision: Floats) -> Floats:
+    """R such that R @ R.T is the covariance, and so R @ normals is a draw. Overwrites its input."""
+    factor, failed = dpotrf(precision.T, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("The posterior precision is not positive definite.")
+    root: Floats = dtrtri(factor, overwrite_c=True)[0]
+    return root
+
+
+class Prior:
+    """The precision of the slopes, learnt from the data by empirical Bayes (MacKay 1992).
+
+    Shrinking sharpens predictions but biases an analysis towards zero. So for inference the learnt
+    part fades quickly as rows come to outnumber slopes, and leaves a prior just strong enough for
+    collinearity and separation.
+    """
+
+    def __init__(self, weakest: float, n_slopes: int, n_rows: int, for_inference: bool) -> None:
+        crowding = min(1.0, _FEW_ROWS_PER_SLOPE * n_slopes / n_rows)
+        self.n_slopes = n_slopes
+        self.weakest = weakest
+        self.learnt_share = crowding**3 if for_inference else 1.0
+        self.precision = weakest + self.learnt_share * n_slopes
+
+    def learn(self, slopes: Floats, determined: float) -> None:
+        """Update from the fitted slopes, and how many of them the data (not the prior) set."""
+        # The added terms keep the estimate finite, and away from "no effect at all".
+        learnt = determined / (float(np.vdot(slopes, slopes)) + 0.01)
+        self.precision = self.weakest + self.learnt_share * learnt

@@ -1,0 +1,77 @@
+"""The best single fill of any rows, from what the chains learnt.
+
+Averaging the chains' coefficients, and putting expectations in place of the other gaps' draws,
+gives the conditional mean that endless averaging of the chains would approach.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from pandas_impute.engine.arrays import Fills, Floats, Ints, State
+from pandas_impute.engine.matrix import find_gaps
+from pandas_impute.engine.regression import learner
+from pandas_impute.engine.regression.derived import Derived, settle
+from pandas_impute.engine.regression.design import Coding, expand
+from pandas_impute.engine.regression.equations import Equation
+from pandas_impute.engine.regression.joint import expect_gaps, joint_precision
+from pandas_impute.engine.regression.sampler import Sampler
+from pandas_impute.engine.workers import Workers
+
+_ROWS_PER_TASK = 20_000
+
+
+def summarise(sampler: Sampler) -> State:
+    """What `predict` needs."""
+    plan, walkers = sampler.plan, sampler.walkers
+    cross_products = sum(sampler.cross_products) / len(walkers)
+    n_slots = len(cross_products)
+    ridge = 0.5 * n_slots * min(1, n_slots / plan.matrix.n_rows)  # fades as the rows grow
+    return {
+        "coding": tuple(plan.coding),
+        "precision": joint_precision(cross_products, ridge),
+        "bounds": plan.bounds,
+        "predictors": {
+            column: model.combine([walker.models[column] for walker in walkers])
+            for column, model in walkers[0].models.items()
+        },
+    }
+
+
+def predict(state: State, values: Floats, derived: dict[int, Derived], workers: Workers) -> Fills:
+    """Fills for the columns that have a model or a formula. Each row's depend on it alone."""
+    fills = settle(derived, _predict_rows(state, values, workers), values, state["bounds"])
+    if not derived:
+        return fills
+    # Where its parts are all observed a derived cell is known, and should inform the row's gaps.
+    known = values.copy(order="F")
+    for column, rule in derived.items():
+        gaps = np.flatnonzero(np.isnan(values[:, column]))
+        certain = ~np.isnan(known[np.ix_(gaps, rule.parts)]).any(axis=1)
+        known[gaps[certain], column] = fills[column][certain]
+    return settle(derived, fills | _predict_rows(state, known, workers), values, state["bounds"])
+
+
+def _predict_rows(state: State, values: Floats, workers: Workers) -> Fills:
+    starts = range(0, len(values), _ROWS_PER_TASK)
+    parts = workers.map(lambda i: _predict(state, values[i : i + _ROWS_PER_TASK]), starts)
+    columns = {column for part in parts for column in part}
+    return {j: np.concatenate([part[j] for part in parts if j in part]) for j in sorted(columns)}
+
+
+def _predict(state: State, values: Floats) -> Fills:
+    values, coding = np.asfortranarray(values), Coding(*state["coding"])
+    regressors, bounds, gaps = expand(values, coding), state["bounds"], find_gaps(values)
+    expect_gaps(regressors, values.T, coding.starts, state["precision"])
+    fills = {
+        column: _best(predictor, regressors, gaps[column])
+        for column, predictor in state["predictors"].items()
+        if len(gaps[column])
+    }
+    return {j: found.clip(*bounds[j]) if j in bounds else found for j, found in fills.items()}
+
+
+def _best(predictor: tuple[Any, ...], regressors: Floats, rows: Ints) -> Floats:
+    if predictor[0] == "estimators":
+        return learner.best(regressors, rows, *predictor[1:])
+    return Equation(*predictor).best(regressors, rows)

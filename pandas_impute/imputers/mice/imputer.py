@@ -1,0 +1,133 @@
+"""The estimator behind `df.impute.mice()`."""
+
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pandas_impute.engine.arrays import Fills, Floats, State
+from pandas_impute.engine.matrix import Matrix
+from pandas_impute.engine.regression.plan import Choices, Plan
+from pandas_impute.engine.regression.prediction import predict, summarise
+from pandas_impute.engine.regression.sampler import Sampler
+from pandas_impute.engine.workers import Workers
+from pandas_impute.imputers.mice.options import Options, derived_columns, with_hazard
+from pandas_impute.imputers.model import Block, ModelImputer
+from pandas_impute.imputers.options import Seed, require_count
+from pandas_impute.table.labels import Labels, positions
+from pandas_impute.table.table import Table
+
+_ROUNDS = 5
+
+
+class MICEImputer(ModelImputer):
+    """The best single fill from chained regressions. For inference, use `df.impute.multiple`.
+
+    - `m`: the number of chains.
+    - `max_iter`: the number of rounds, 5 by default.
+    - `models`: one for every column that it suits, or a dict by column: "pmm", "normal",
+      "logistic", "ordinal", "forest", or a scikit-learn regressor or classifier.
+    - `predictors`: for a column, the columns it is predicted from; all by default.
+    - `derived`: for a column, a function that computes it from the frame.
+    - `survival`: the (time, event) columns, to predict from the cumulative hazard.
+    - `donors`: the size of the pool in predictive mean matching.
+    """
+
+    _title = "mice"
+    _most_columns = 1_000
+    _most_levels = 10_000
+
+    def __init__(
+        self,
+        *,
+        m: int = 5,
+        max_iter: int | None = None,
+        models: Any = None,
+        predictors: Mapping[Any, Labels] | None = None,
+        derived: Mapping[Any, Callable[[pd.DataFrame], Any]] | None = None,
+        survival: tuple[Hashable, Hashable] | None = None,
+        donors: int = 5,
+        by: Labels = None,
+        categorical: Labels = None,
+        continuous: Labels = None,
+        columns: Labels = None,
+        exclude: Labels = None,
+        schema: Any = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+        random_state: Seed = None,
+        add_indicator: bool = False,
+    ) -> None:
+        self.m = m
+        self.max_iter = max_iter
+        self.models = models
+        self.predictors = predictors
+        self.derived = derived
+        self.survival = survival
+        self.donors = donors
+        self.by = by
+        self.categorical = categorical
+        self.continuous = continuous
+        self.columns = columns
+        self.exclude = exclude
+        self.schema = schema
+        self.n_jobs = n_jobs
+        self.progress = progress
+        self.random_state = random_state
+        self.add_indicator = add_indicator
+
+    def options_for(self, table: Table) -> Options:
+        return Options(table, self.models, self.predictors, self.derived, self.survival)
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        require_count("m", self.m)
+        require_count("max_iter", self.max_iter, or_none=True)
+        require_count("donors", self.donors)
+
+    def _fill_once(self, table: Table) -> dict[int, Any]:
+        self._options = self.options_for(table)
+        try:
+            return super()._fill_once(table)
+        finally:
+            del self._options
+
+    def _learn(self, table: Table) -> None:
+        self._options = self.options_for(table)
+        try:
+            super()._learn(table)
+        finally:
+            del self._options
+        self.n_iter_ = self.max_iter or _ROUNDS
+
+    def _fill_block(
+        self, block: Block, matrix: Matrix, workers: Workers, rng: np.random.Generator
+    ) -> Fills:
+        state = self._learn_block(block, matrix, workers, rng, complete_columns=False)
+        return self._apply_block(block, matrix.values, state, workers)
+
+    def _learn_block(
+        self,
+        block: Block,
+        matrix: Matrix,
+        workers: Workers,
+        rng: np.random.Generator,
+        complete_columns: bool = True,
+    ) -> State:
+        choices = Choices(self.donors, for_inference=False)
+        matrix, choices, survival = self._options.restate(block, matrix, choices)
+        sampler = Sampler(Plan(matrix, choices, complete_columns=complete_columns), self.m, rng)
+        sampler.run(self.max_iter or _ROUNDS, workers)
+        return summarise(sampler) | {"survival": survival, "parts": self._options.parts}
+
+    def _apply_block(self, block: Block, values: Floats, state: State, workers: Workers) -> Fills:
+        formulas = {
+            position: formula
+            for label, formula in (self.derived or {}).items()
+            for position in positions(block.table.frame, [label], "derived")
+        }
+        derived = derived_columns(block, values, formulas, state["parts"])
+        if state["survival"]:
+            values = with_hazard(values, *state["survival"])
+        return predict(state, values, derived, workers)

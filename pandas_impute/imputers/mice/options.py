@@ -1,0 +1,217 @@
+"""Check the options of MICE against a table, and restate them for one block's matrix."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from functools import partial
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
+
+from pandas_impute.engine.arrays import Fills, Floats, Ints
+from pandas_impute.engine.matrix import Matrix, find_gaps
+from pandas_impute.engine.regression.derived import Derived
+from pandas_impute.engine.regression.plan import MODELS, MOST_LEVELS, Choices
+from pandas_impute.engine.regression.survival import hazard_at, nelson_aalen
+from pandas_impute.errors import ImputeError, listed
+from pandas_impute.imputers.model import Block
+from pandas_impute.table.column import SET_ASIDE, Kind
+from pandas_impute.table.deriving import derive, find_parts
+from pandas_impute.table.labels import positions
+from pandas_impute.table.table import Fill, Table
+
+
+class Options:
+    """`models`, `predictors`, `derived` and `survival`, by position in the table."""
+
+    def __init__(
+        self, table: Table, models: Any, predictors: Any, derived: Any, survival: Any
+    ) -> None:
+        self.table = table
+        self.models = self._read_models(models)
+        self.predictors = {
+            position: [self._usable(p, "predictors") for p in self._find(labels, "predictors")]
+            for position, labels in self._by_position(predictors, "predictors").items()
+        }
+        self.formulas = self._by_position(derived, "derived")
+        self.parts = self._order_derived()
+        self.survival = None if survival is None else self._read_survival(survival)
+
+    def restate(
+        self, block: Block, matrix: Matrix, choices: Choices
+    ) -> tuple[Matrix, Choices, tuple[int, Floats] | None]:
+        """The matrix and the choices for a plan, and the time column with its hazard curve.
+
+        With `survival`, the matrix gains a last column: the hazard, which stands in for the time.
+        """
+        place = {position: column for column, position in enumerate(block.positions)}
+        choices = replace(
+            choices,
+            models={place[p]: model for p, model in self.models.items() if p in place},
+            predictors={
+                place[p]: [place[predictor] for predictor in chosen if predictor in place]
+                for p, chosen in self.predictors.items()
+                if p in place
+            },
+            derived=derived_columns(block, matrix.values, self.formulas, self.parts),
+            barred={},
+        )
+        # A part predicted from the column it feeds would keep its own last fill.
+        for column, rule in choices.derived.items():
+            indirect = (choices.barred.get(part, ()) for part in rule.parts)
+            choices.barred[column] = set(rule.parts).union(*indirect)
+            matrix.low[column], matrix.high[column] = -np.inf, np.inf  # it follows its parts
+        if self.survival is None or self.survival[0] not in place:
+            return matrix, choices, None
+
+        time, hazard = place[self.survival[0]], matrix.n_columns
+        times, events = matrix.values[:, time], self.survival[1][block.rows]
+        known = ~np.isnan(times + events)
+        curve = nelson_aalen(times[known], events[known] == 1)
+        gaps = matrix.gaps[time]
+
+        def hazards(fills: Fills) -> Floats:
+            completed = times.copy()
+            completed[gaps] = fills.get(time, np.nan)
+            return hazard_at(curve, completed)
+
+        choices.derived[hazard] = Derived([time], hazards)
+        choices.barred |= {hazard: {time}, time: set(range(hazard))}
+        for column, chosen in choices.predictors.items():
+            chosen[:] = [hazard if j == time != column else j for j in chosen]
+        extended = Matrix(
+            values=with_hazard(matrix.values, time, curve),
+            n_levels=np.append(matrix.n_levels, 0),
+            ordered=np.append(matrix.ordered, False),
+            wanted=np.append(matrix.wanted, False),
+        )
+        return extended, choices, (time, curve)
+
+    def _read_models(self, models: Any) -> dict[int, Any]:
+        if models is None:
+            return {}
+        if not isinstance(models, Mapping):
+            _require_model(models)
+            return {p: models for p in self.table.usable if not self._objection(p, models)}
+        by_position = self._by_position(models, "models")
+        for position, model in by_position.items():
+            _require_model(model)
+            if objection := self._objection(position, model):
+                raise ImputeError(
+                    f"models= gives {model!r} to column {self._label(position)!r}, {objection}."
+                )
+        return by_position
+
+    def _objection(self, position: int, model: Any) -> str:
+        cells = self.table.cells[position]
+        n_levels, name = cells.column.n_levels, model if isinstance(model, str) else None
+        nominal = n_levels > 2 and cells.column.kind is not Kind.ORDERED
+        if nominal and (name in ("pmm", "normal", "ordinal") or (not name and is_regressor(model))):
+            return (
+                'whose levels have no order. Use "logistic", "forest" or a classifier, or make '
+                "it an ordered category"
+            )
+        if n_levels and name == "normal":
+            return 'which is a category. Use "pmm" or "logistic", or name it in continuous='
+        if name in ("logistic", "ordinal") or (not name and is_classifier(model)):
+            distinct = n_levels or len(np.unique(cells.values[~cells.missing]))
+            if not n_levels and distinct > MOST_LEVELS:
+                return f'a number with {distinct:,} values. Use "pmm", "forest" or a regressor'
+        return ""
+
+    def _order_derived(self) -> dict[int, list[int]]:
+        """Each derived column's parts, with every column after the derived ones that it reads."""
+        parts = {p: find_parts(self.table, p, formula) for p, formula in self.formulas.items()}
+        try:
+            return {p: parts[p] for p in TopologicalSorter(parts).static_order() if p in parts}
+        except CycleError as error:
+            circle = listed(map(self._label, error.args[1][1:]))
+            raise ImputeError(
+                f"derived= computes {circle} from each other. Leave one of them out."
+            ) from None
+
+    def _read_survival(self, survival: Any) -> tuple[int, Floats]:
+        """The time's position, and each row's event as 0, 1 or NaN."""
+        found = self._find(list(survival), "survival") if isinstance(survival, tuple | list) else []
+        if len(found) != 2:
+            raise ImputeError(f"survival= must name two columns, (time, event), not {survival!r}.")
+        time, event = (self.table.cells[self._usable(p, "survival")] for p in found)
+        if time.column.n_levels:
+            raise ImputeError(
+                f"survival= takes (time, event), and {time.column.label!r} is a category, not a "
+                "follow-up time. Swap the two, or name the time in continuous=."
+            )
+        codes = np.unique(event.values[~event.missing])
+        values = set((codes if event.column.levels is None else event.column.levels).tolist())
+        if not (values <= {0, 1} or values == {1, 2}):
+            raise ImputeError(
+                f"survival= needs an event of 0 and 1, False and True, or 1 and 2, but "
+                f"{event.column.label!r} holds {listed(sorted(values, key=str))}. Add a column "
+                "that is True for the event of interest, and name that."
+            )
+        levels = codes if event.column.levels is None else event.column.levels
+        happened = np.isin(event.values, codes[levels == max(values | {1})])
+        return found[0], np.where(event.missing, np.nan, happened)
+
+    def _by_position(self, by_label: Any, option: str) -> dict[int, Any]:
+        if by_label is None:
+            return {}
+        if not isinstance(by_label, Mapping):
+            raise ImputeError(f"{option}= must be a dict by column, not {by_label!r}.")
+        return {
+            self._usable(position, option): value
+            for label, value in by_label.items()
+            for position in self._find([label], option)
+        }
+
+    def _find(self, labels: Any, option: str) -> list[int]:
+        return positions(self.table.frame, labels, option)
+
+    def _usable(self, position: int, option: str) -> int:
+        cells = self.table.cells.get(position)
+        if cells is None:
+            cause = "it is in exclude= or by=; take it out of one option or the other"
+        elif cells.column.kind is Kind.EMPTY and option == "derived":
+            cause = "it is empty; first compute it where its parts are observed, with df.assign"
+        elif cells.column.kind is Kind.IDENTIFIER:
+            cause = "it looks like an identifier; name it in continuous= or categorical="
+        elif not cells.column.usable:
+            cause = SET_ASIDE[cells.column.kind]
+        else:
+            return position
+        raise ImputeError(f"{option}= names {self._label(position)!r}, which is not used: {cause}.")
+
+    def _label(self, position: int) -> Hashable:
+        return self.table.frame.columns.tolist()[position]  # type: ignore[no-any-return]
+
+
+def derived_columns(
+    block: Block, values: Floats, formulas: Mapping[int, Any], parts: Mapping[int, list[int]]
+) -> dict[int, Derived]:
+    """The derived columns by their number in the block's matrix."""
+    place = {position: column for column, position in enumerate(block.positions)}
+    gaps: list[Ints] = find_gaps(values) if parts else []
+
+    def compute(position: int, columns: list[int], fills: Fills) -> Floats:
+        own = {block.positions[j]: Fill(gaps[j], fills[j]) for j in columns if j in fills}
+        return derive(block.table, position, formulas[position], block.rows, own)
+
+    derived = {}
+    for position in filter(place.__contains__, parts):
+        columns = [place[part] for part in parts[position] if part in place]
+        derived[place[position]] = Derived(columns, partial(compute, position, columns))
+    return derived
+
+
+def with_hazard(values: Floats, time: int, curve: Floats) -> Floats:
+    return np.vstack([values.T, hazard_at(curve, values[:, time])]).T
+
+
+def _require_model(model: Any) -> None:
+    known = model in MODELS if isinstance(model, str) else isinstance(model, BaseEstimator)
+    if not known or not (isinstance(model, str) or is_regressor(model) or is_classifier(model)):
+        raise ImputeError(
+            f"models= takes {listed(MODELS)}, or a scikit-learn regressor or classifier such as "
+            f"Ridge(), not {model!r}."
+        )
