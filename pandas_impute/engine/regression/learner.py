@@ -15,7 +15,7 @@ from pandas_impute.engine.regression.model import Model
 from pandas_impute.engine.regression.target import Target
 
 
-class Learner(Model):
+class Learner(Model[Design]):
     def __init__(self, target: Target, estimator: Any) -> None:
         super().__init__(target)
         self.classifies = is_classifier(estimator)

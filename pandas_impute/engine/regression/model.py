@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -11,10 +11,13 @@ from pandas_impute.engine.regression.design import Design
 from pandas_impute.engine.regression.equations import Equation
 from pandas_impute.engine.regression.target import Target
 
+View = TypeVar("View")  # how the model reads the table: a `Design`, or a forest's `Bins`
 
-class Model(ABC):
+
+class Model(ABC, Generic[View]):
     """One chain's model for one column. Each visit fits it, and then draws from it."""
 
+    reads_bins: ClassVar[bool] = False
     # For each slope of the last fit, how far the prior and not the data set it, from 0 to 1.
     prior_shares: Floats = np.empty(0)
     _for_drawing: tuple[str, ...] = ()
@@ -23,11 +26,17 @@ class Model(ABC):
         self.target = target
 
     @abstractmethod
-    def fit(self, design: Design, rng: np.random.Generator) -> None: ...
+    def fit(self, view: View, rng: np.random.Generator, /) -> None: ...
 
     @abstractmethod
-    def draw(self, design: Design, rng: np.random.Generator) -> Floats:
+    def draw(self, view: View, rng: np.random.Generator, /) -> Floats:
         """Values for the gaps, with the uncertainty of the parameters and of the cells."""
+
+    def finish(self, view: View, rng: np.random.Generator, /) -> None:
+        """Get ready for `combine`. A column with no gaps now may have them in new rows."""
+        if not len(self.target.gaps):
+            self.fit(view, rng)
+            self.release()
 
     def release(self) -> None:
         """Drop what only `draw` needs: over all the chains and columns it would add up."""
@@ -39,7 +48,7 @@ class Model(ABC):
         """The last fits of all the chains as one predictor, in built-in containers."""
 
 
-class Regression(Model):
+class Regression(Model[Design]):
     @abstractmethod
     def equation(self) -> Equation: ...
 

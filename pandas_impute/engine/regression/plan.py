@@ -7,24 +7,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pandas_impute.engine.arrays import Floats, Ints
+from pandas_impute.engine.arrays import Floats, Ints, State
 from pandas_impute.engine.chain import visiting_order
+from pandas_impute.engine.forest import Bins
 from pandas_impute.engine.matrix import Matrix
 from pandas_impute.engine.regression.derived import Derived
 from pandas_impute.engine.regression.design import Design, choose_coding
 from pandas_impute.engine.regression.discriminant import Discriminant
 from pandas_impute.engine.regression.learner import Learner
+from pandas_impute.engine.regression.leaves import Leaves
 from pandas_impute.engine.regression.linear import MeanMatching, Normal
 from pandas_impute.engine.regression.logistic import Logistic
 from pandas_impute.engine.regression.model import Model
 from pandas_impute.engine.regression.ordinal import Ordinal
 from pandas_impute.engine.regression.target import Target
 
-MODELS: dict[str, Callable[[Target], Model]] = {
+MODELS: dict[str, Callable[[Target], Model[Any]]] = {
     "pmm": MeanMatching,
     "normal": Normal,
     "logistic": Logistic,
     "ordinal": Ordinal,
+    "forest": Leaves,
 }
 MOST_LEVELS = 50  # for Newton's method, whose work grows with their square
 _MOST_PARAMETERS = 700
@@ -54,7 +57,7 @@ class Event(NamedTuple):
 class Step(NamedTuple):
     name: str
     target: Target
-    new_model: Callable[[Target], Model]
+    new_model: Callable[[Target], Model[Any]]
 
 
 class Plan:
@@ -86,6 +89,12 @@ class Plan:
         matrix = self.matrix
         numbers = np.flatnonzero(matrix.n_levels == 0).tolist()
         return {j: np.array([matrix.low[j], matrix.high[j]]) for j in numbers}
+
+    @cached_property
+    def binning(self) -> State | None:
+        """How to bin the table, if any column's model is a forest."""
+        has_forest = any(step.new_model is Leaves for step in self.steps.values())
+        return Bins.of(self.matrix).state() if has_forest else None
 
     def _order(self) -> list[int]:
         """The fewest gaps first, with each derived column straight after the last of its parts."""

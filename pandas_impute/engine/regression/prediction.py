@@ -4,13 +4,14 @@ Averaging the chains' coefficients, and putting expectations in place of the oth
 gives the conditional mean that endless averaging of the chains would approach.
 """
 
-from typing import Any
 
 import numpy as np
 
-from pandas_impute.engine.arrays import Fills, Floats, Ints, State
+from pandas_impute.engine.arrays import Fills, Floats, State
+from pandas_impute.engine.chain import Chain, constant_fills
+from pandas_impute.engine.forest import Bins
 from pandas_impute.engine.matrix import find_gaps
-from pandas_impute.engine.regression import learner
+from pandas_impute.engine.regression import learner, leaves
 from pandas_impute.engine.regression.derived import Derived, settle
 from pandas_impute.engine.regression.design import Coding, expand
 from pandas_impute.engine.regression.equations import Equation
@@ -18,18 +19,21 @@ from pandas_impute.engine.regression.joint import expect_gaps, joint_precision
 from pandas_impute.engine.regression.sampler import Sampler
 from pandas_impute.engine.workers import Workers
 
+_FOREST_SWEEPS = 3
 _ROWS_PER_TASK = 20_000
 
 
 def summarise(sampler: Sampler) -> State:
     """What `predict` needs."""
     plan, walkers = sampler.plan, sampler.walkers
-    cross_products = sum(sampler.cross_products) / len(walkers)
+    cross_products = np.sum([walker.cross_products for walker in walkers], axis=0) / len(walkers)
     n_slots = len(cross_products)
     ridge = 0.5 * n_slots * min(1, n_slots / plan.matrix.n_rows)  # fades as the rows grow
     return {
         "coding": tuple(plan.coding),
         "precision": joint_precision(cross_products, ridge),
+        "binning": plan.binning,
+        "typical": plan.matrix.typical,
         "bounds": plan.bounds,
         "predictors": {
             column: model.combine([walker.models[column] for walker in walkers])
@@ -63,15 +67,20 @@ def _predict(state: State, values: Floats) -> Fills:
     values, coding = np.asfortranarray(values), Coding(*state["coding"])
     regressors, bounds, gaps = expand(values, coding), state["bounds"], find_gaps(values)
     expect_gaps(regressors, values.T, coding.starts, state["precision"])
-    fills = {
-        column: _best(predictor, regressors, gaps[column])
-        for column, predictor in state["predictors"].items()
-        if len(gaps[column])
-    }
+    fills, forests = {}, {}
+    for column, (kind, *parts) in state["predictors"].items():
+        if not len(rows := gaps[column]):
+            continue
+        if kind == "forests":
+            forests[column] = parts
+        elif kind == "estimators":
+            fills[column] = learner.best(regressors, rows, *parts)
+        else:
+            fills[column] = Equation(kind, *parts).best(regressors, rows)
+    if forests:  # Trees need values, not expectations, so they take turns as in missForest.
+        chain = Chain(gaps, constant_fills(gaps, state["typical"]) | fills)
+        bins = chain.attach(Bins(values, **state["binning"]))
+        for column in list(forests) * _FOREST_SWEEPS:
+            fills[column] = leaves.best(bins, gaps[column], *forests[column])
+            chain.write(column, fills[column])
     return {j: found.clip(*bounds[j]) if j in bounds else found for j, found in fills.items()}
-
-
-def _best(predictor: tuple[Any, ...], regressors: Floats, rows: Ints) -> Floats:
-    if predictor[0] == "estimators":
-        return learner.best(regressors, rows, *predictor[1:])
-    return Equation(*predictor).best(regressors, rows)

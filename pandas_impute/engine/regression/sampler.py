@@ -7,6 +7,7 @@ import numpy as np
 
 from pandas_impute.engine.arrays import Fills, Floats
 from pandas_impute.engine.chain import Chain, ColumnModel
+from pandas_impute.engine.forest import Bins
 from pandas_impute.engine.regression.design import Design
 from pandas_impute.engine.regression.plan import Event, Plan
 from pandas_impute.engine.workers import Workers
@@ -28,19 +29,24 @@ class Walker:
             column: [] for column in plan.order if len(matrix.gaps[column])
         }
 
-    def run(self, rounds: int, workers: Workers, share: float) -> Design:
-        matrix, derived = self.plan.matrix, self.plan.choices.derived
+    def run(self, rounds: int, workers: Workers, share: float) -> None:
+        plan, matrix = self.plan, self.plan.matrix
         chain = Chain(matrix.gaps, self.fills or self._start())
-        design = chain.attach(Design(matrix.values, self.plan.coding))
+        design = chain.attach(Design(matrix.values, plan.coding))
+        bins = plan.binning and chain.attach(Bins(matrix.values, **plan.binning))
+        views = {j: bins if model.reads_bins else design for j, model in self.models.items()}
         visits: dict[int, ColumnModel] = {
-            column: self._derive if column in derived else partial(self._redraw, design)
-            for column in self.trace
+            j: partial(self._redraw, views[j]) if j in views else self._derive for j in self.trace
         }
-        for _ in range(rounds if visits else 0):
+        for _ in range(rounds):
             chain.run_round(visits, workers, share / rounds)
             self._record(chain.fills)
         self.fills = chain.fills
-        return design
+        if not plan.choices.for_inference:
+            self.cross_products = design.cross_products
+            for column, model in self.models.items():
+                workers.check_stop()
+                model.finish(views[column], self.rng)
 
     def _start(self) -> Fills:
         """Observed values at random, so that the chains start apart."""
@@ -50,10 +56,10 @@ class Walker:
             fills[column] = observed[self.rng.integers(len(observed), size=len(gaps))]
         return fills
 
-    def _redraw(self, design: Design, chain: Chain, column: int) -> Floats:
+    def _redraw(self, view: Design | Bins, chain: Chain, column: int) -> Floats:
         model = self.models[column]
-        model.fit(design, self.rng)
-        values = model.draw(design, self.rng)
+        model.fit(view, self.rng)
+        values = model.draw(view, self.rng)
         model.release()
         return values
 
@@ -73,25 +79,15 @@ class Sampler:
     def __init__(self, plan: Plan, m: int, rng: np.random.Generator) -> None:
         self.plan = plan
         self.walkers = [Walker(plan, own) for own in rng.spawn(m)]
-        self.cross_products: list[Floats] = []
 
     def run(self, rounds: int, workers: Workers, share: float = 1.0) -> None:
         """Take every chain this many rounds further."""
-
-        def run(walker: Walker) -> Floats | None:
-            design = walker.run(rounds, workers, share / len(self.walkers))
-            for column, model in walker.models.items():
-                if column not in walker.trace:  # complete now, but new rows may have gaps in it
-                    workers.check_stop()
-                    model.fit(design, walker.rng)
-                    model.release()
-            return None if self.plan.choices.for_inference else design.cross_products
-
-        if self.plan.matrix.n_rows * len(self.plan.coding.levels) < _CELLS_FOR_THREADS:
-            results = [run(walker) for walker in self.walkers]
+        run = partial(Walker.run, rounds=rounds, workers=workers, share=share / len(self.walkers))
+        if self.plan.matrix.n_rows * len(self.plan.coding.levels) >= _CELLS_FOR_THREADS:
+            workers.map(run, self.walkers)
         else:
-            results = workers.map(run, self.walkers)
-        self.cross_products = [result for result in results if result is not None]
+            for walker in self.walkers:
+                run(walker)
 
     def trace(self, column: int) -> Floats:
         """Chains by rounds by (mean, standard deviation) of the column's standardised fills."""

@@ -1,0 +1,71 @@
+"""The "forest" model: each gap takes the value of a row in the same leaf of a tree."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from pandas_impute.engine import forest
+from pandas_impute.engine.arrays import Array, Floats, Ints, State
+from pandas_impute.engine.forest.columns import target_for, verdict
+from pandas_impute.engine.regression.model import Model
+
+_TREES_TO_DRAW = 10
+_TREES_TO_KEEP = 20  # by each chain
+import os
+
+
+def _shape(donors):
+    return forest.Shape(
+        min_leaf=int(os.environ.get("ML", donors)),
+        n_cuts=int(os.environ.get("NC", 3)),
+        row_share=1.0,
+    )
+
+
+class Leaves(Model[forest.Bins]):
+    reads_bins = True
+    _for_drawing = ("lesson",)
+
+    def fit(self, bins: forest.Bins, rng: np.random.Generator) -> None:
+        """Take one bootstrap sample for all the trees, whose own would average each other out."""
+        target = self.target
+        rows, levels = target.observed_levels()
+        places = np.zeros(len(target.values), np.float32)  # float32 would round the values
+        places[rows] = levels
+        self.lesson = target_for(target.matrix, target.column)._replace(
+            training=rng.choice(rows, len(rows)).astype(np.uint32), labels=places
+        )
+
+    def draw(self, bins: forest.Bins, rng: np.random.Generator) -> Floats:
+        gaps, shape = self.target.gaps, _shape(self.target.donors)
+        answers = self._grow(bins, self.lesson, gaps, shape, _TREES_TO_DRAW, rng).answers
+        chosen = answers[rng.integers(len(answers), size=len(gaps)), np.arange(len(gaps))]
+        return self.target.levels[chosen.astype(np.intp)]
+
+    def finish(self, bins: forest.Bins, rng: np.random.Generator) -> None:
+        lesson, nothing = target_for(self.target.matrix, self.target.column), np.empty(0, np.intp)
+        self.trees = self._grow(bins, lesson, nothing, forest.Shape(), _TREES_TO_KEEP, rng).trees
+
+    def combine(self, chains: Sequence[Self]) -> tuple[Any, ...]:
+        matrix, j = self.target.matrix, self.target.column
+        units = matrix.n_levels[j], matrix.mean[j], matrix.scale[j]
+        return "forests", [model.trees for model in chains], units
+
+    def _grow(
+        self,
+        bins: forest.Bins,
+        lesson: forest.Target,
+        asked: Ints,
+        shape: forest.Shape,
+        n_trees: int,
+        rng: np.random.Generator,
+    ) -> forest.Grown:
+        predictors = np.zeros(self.target.matrix.n_columns, bool)
+        predictors[self.target.predictors] = True
+        seeds: Array = rng.integers(2**63, size=n_trees, dtype=np.uint64)
+        return forest.grow(bins, lesson, predictors, asked, shape, seeds, keep=not len(asked))
+
+
+def best(bins: forest.Bins, rows: Ints, forests: list[State], units: tuple[Any, ...]) -> Floats:
+    return verdict(np.vstack([forest.predict(bins, trees, rows) for trees in forests]), *units)
