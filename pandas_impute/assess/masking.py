@@ -5,65 +5,56 @@ noise, and the cells with the strongest urge go. That hits the asked count exact
 """
 
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from pandas_impute.engine.arrays import Bools, Floats
 from pandas_impute.errors import ImputeError, listed
+from pandas_impute.imputers.options import Seed, generator
 from pandas_impute.table.blanking import blank, centred_ranks
+from pandas_impute.table.encoding import find_missing
+from pandas_impute.table.labels import Labels, positions
 
 _LOG_ODDS_PER_SD = 1.5
 _COLUMNS_PER_CAUSE = 5
-
-
-def _positions(frame, labels, option):
-    labels = labels if isinstance(labels, list) else [labels]
-    return [frame.columns.get_loc(label) for label in labels]
-
-
-def _chosen(frame, columns, exclude):
-    left_out = [] if exclude is None else _positions(frame, exclude, "exclude")
-    named = range(frame.shape[1]) if columns is None else _positions(frame, columns, "columns")
-    return sorted(set(named) - set(left_out))
 
 
 def mask_mcar(
     frame: pd.DataFrame,
     rate: float,
     *,
-    columns: Any = None,
-    exclude: Any = None,
-    random_state: Any = None,
+    columns: Labels = None,
+    exclude: Labels = None,
+    random_state: Seed = None,
 ) -> pd.DataFrame:
     """Hide `rate` of the observed cells completely at random."""
-    targets = _chosen(frame, columns, exclude)
+    targets = chosen(frame, columns, exclude)
     count = _count(frame, targets, rate)
-    return _hide(frame, targets, count, 0.0, np.random.default_rng(random_state))
+    return _hide(frame, targets, count, 0.0, generator(random_state))
 
 
 def mask_mar(
     frame: pd.DataFrame,
     rate: float,
     *,
-    given: Any = None,
-    columns: Any = None,
-    exclude: Any = None,
-    random_state: Any = None,
+    given: Labels = None,
+    columns: Labels = None,
+    exclude: Labels = None,
+    random_state: Seed = None,
 ) -> pd.DataFrame:
     """Hide `rate` of the observed cells, more often in rows where the `given` columns are high.
 
     The `given` columns stay whole, and their cells don't count towards the rate. Without `given`,
     a fifth of the columns are drawn for that role, and the others make up their share of gaps.
     """
-    rng = np.random.default_rng(random_state)
-    targets = _chosen(frame, columns, exclude)
+    rng = generator(random_state)
+    targets = chosen(frame, columns, exclude)
     if given is None:
         count = _count(frame, targets, rate)
-        causes = _draw_causes(frame, targets, _chosen(frame, None, exclude), rng) if count else []
+        causes = _draw_causes(frame, targets, chosen(frame, None, exclude), rng) if count else []
     else:
-        causes = _positions(frame, given, "given")
+        causes = positions(frame, given, "given")
         if columns is not None and (both := sorted(set(causes) & set(targets))):
             raise ImputeError(
                 f"{listed(frame.columns[both])} is in both given= and columns=, but gaps are only "
@@ -84,15 +75,15 @@ def mask_mnar(
     frame: pd.DataFrame,
     rate: float,
     *,
-    columns: Any = None,
-    exclude: Any = None,
-    random_state: Any = None,
+    columns: Labels = None,
+    exclude: Labels = None,
+    random_state: Seed = None,
 ) -> pd.DataFrame:
     """Hide `rate` of the observed cells, more often where the cell's own value is high."""
-    targets = _chosen(frame, columns, exclude)
+    targets = chosen(frame, columns, exclude)
     count = _count(frame, targets, rate)
     log_odds = np.array([_log_odds(centred_ranks(frame.iloc[:, at])) for at in targets])
-    return _hide(frame, targets, count, log_odds, np.random.default_rng(random_state))
+    return _hide(frame, targets, count, log_odds, generator(random_state))
 
 
 def _count(frame: pd.DataFrame, targets: list[int], rate: float) -> int:
@@ -101,7 +92,7 @@ def _count(frame: pd.DataFrame, targets: list[int], rate: float) -> int:
             f"rate={rate!r} is not a share of the cells. Pass a number from 0 to below 1, "
             "such as 0.2 for 20%."
         )
-    return round(float(rate) * int(frame.count().iloc[targets].sum()))
+    return round(float(rate) * int(_observed(frame, targets).sum()))
 
 
 def _draw_causes(
@@ -118,7 +109,7 @@ def _draw_causes(
     return [int(at) for at in rng.permutation(pool)[: max(1, len(usable) // _COLUMNS_PER_CAUSE)]]
 
 
-def _log_odds(ranks: NDArray[np.float64]) -> NDArray[np.float64]:
+def _log_odds(ranks: Floats) -> Floats:
     return ranks * (_LOG_ODDS_PER_SD / ranks.std()) if ranks.any() else ranks
 
 
@@ -126,10 +117,10 @@ def _hide(
     frame: pd.DataFrame,
     targets: list[int],
     count: int,
-    log_odds: float | NDArray[np.float64],
+    log_odds: float | Floats,
     rng: np.random.Generator,
 ) -> pd.DataFrame:
-    observed = frame.notna().to_numpy(dtype=bool).T[targets]
+    observed = _observed(frame, targets)
     most = int(observed.sum() - observed.any(axis=1).sum())
     if count > most:
         raise ImputeError(
@@ -146,5 +137,18 @@ def _hide(
         hidden.flat[np.argpartition(urge, -count, axis=None)[-count:]] = True
     masked = frame.copy()
     for at, cells in zip(targets, hidden, strict=True):
-        masked.isetitem(at, blank(frame.iloc[:, at], cells))
+        # A Series, as pandas would infer a dtype for a bare array of objects.
+        masked.isetitem(at, blank(frame.iloc[:, at], cells))  # type: ignore[arg-type]
     return masked
+
+
+def chosen(frame: pd.DataFrame, columns: Labels, exclude: Labels) -> list[int]:
+    """The positions of `columns`, or of all the columns, less those of `exclude`."""
+    named = range(frame.shape[1]) if columns is None else positions(frame, columns, "columns")
+    return sorted(set(named) - set(positions(frame, exclude, "exclude")))
+
+
+def _observed(frame: pd.DataFrame, targets: list[int]) -> Bools:
+    """A row for each of the target columns."""
+    missing = np.array([find_missing(frame.iloc[:, at]) for at in targets], dtype=bool)
+    return ~missing.reshape(len(targets), len(frame))

@@ -1,14 +1,16 @@
 """Measure fills against the true values of the cells that were hidden."""
 
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from pandas_impute.assess.masking import _chosen, _positions
+from pandas_impute.assess.masking import chosen
 from pandas_impute.errors import ImputeError, listed, warn
 from pandas_impute.table.comparing import Scale, differences, mismatches, scale_of, spread
+from pandas_impute.table.encoding import find_missing
+from pandas_impute.table.labels import Labels, positions
 
 if TYPE_CHECKING:
     from pandera.pandas import DataFrameSchema
@@ -22,9 +24,9 @@ def score(
     truth: pd.DataFrame,
     masked: pd.DataFrame,
     *,
-    columns: Any = None,
-    exclude: Any = None,
-    categorical: Any = None,
+    columns: Labels = None,
+    exclude: Labels = None,
+    categorical: Labels = None,
 ) -> pd.Series:
     """The errors of `filled` over the cells that are missing in `masked` and present in `truth`.
 
@@ -54,15 +56,15 @@ def score_columns(
     truth: pd.DataFrame,
     masked: pd.DataFrame,
     *,
-    columns: Any = None,
-    exclude: Any = None,
-    categorical: Any = None,
+    columns: Labels = None,
+    exclude: Labels = None,
+    categorical: Labels = None,
 ) -> pd.DataFrame:
     """What `score` measures, a row per column. An error that doesn't apply is NaN."""
     _check_lined_up(filled, truth, "truth")
     _check_lined_up(filled, masked, "masked")
-    targets = _chosen(truth, columns, exclude)
-    as_levels = [] if categorical is None else _positions(truth, categorical, "categorical")
+    targets = chosen(truth, columns, exclude)
+    as_levels = positions(truth, categorical, "categorical")
     rows = [
         _score_column(filled.iloc[:, at], truth.iloc[:, at], masked.iloc[:, at], at in as_levels)
         for at in targets
@@ -116,9 +118,9 @@ def _check_lined_up(filled: pd.DataFrame, other: object, name: str) -> None:
 def _score_column(
     filled: pd.Series, truth: pd.Series, masked: pd.Series, as_levels: bool
 ) -> dict[str, float]:
-    known, shown = truth.notna().to_numpy(), masked.notna().to_numpy()
+    known, shown = ~find_missing(truth), ~find_missing(masked)
     hidden = known & ~shown
-    scored = hidden & filled.notna().to_numpy()
+    scored = hidden & ~find_missing(filled)
     row: dict[str, float] = dict.fromkeys(_ERRORS, np.nan)
     row.update(n_cells=hidden.sum(), n_unfilled=hidden.sum() - scored.sum())
     if not scored.any():

@@ -2,10 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+
+from pandas_impute.engine.arrays import Bools, Floats
+from pandas_impute.table.dtypes import NUMBERS, TIMES, Family, as_floats, family_of
+from pandas_impute.table.encoding import find_missing
 
 
-def blank(column: pd.Series, cells: NDArray[np.bool_]) -> pd.Series:
+def blank(column: pd.Series, cells: Bools) -> pd.Series:
     """The column with gaps in `cells`. NumPy integers and booleans become their nullable twins."""
     values = column.array
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iub":
@@ -16,13 +19,14 @@ def blank(column: pd.Series, cells: NDArray[np.bool_]) -> pd.Series:
     return pd.Series(values, index=column.index, name=column.name, dtype=dtype)
 
 
-def centred_ranks(column: pd.Series) -> NDArray[np.float64]:
+def centred_ranks(column: pd.Series) -> Floats:
     """Each cell's rank, scaled to lie between -0.5 and 0.5. Gaps get 0.
 
     Levels that have no order rank by first appearance, so that their names don't matter.
     """
-    ordered = column.dtype.kind in "iufbmM" or bool(getattr(column.dtype, "ordered", False))
+    family = family_of(column)
+    ordered = family in (*NUMBERS, *TIMES, Family.BOOL) or getattr(column.dtype, "ordered", False)
     # Lists and dicts can't be hashed, but their text can.
-    values = column.astype(str) if column.dtype == object else column
-    codes = pd.Series(pd.factorize(values, sort=ordered)[0]).where(column.notna().to_numpy())
-    return ((codes.rank() - 0.5) / codes.count() - 0.5).fillna(0.0).to_numpy()
+    values = column.astype(str) if family is Family.OTHER else column
+    codes = pd.Series(pd.factorize(values, sort=ordered)[0]).where(~find_missing(column))
+    return as_floats(((codes.rank() - 0.5) / codes.count() - 0.5).fillna(0.0))

@@ -4,13 +4,15 @@ from enum import Enum, auto
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from pandas_impute.engine.arrays import Bools, Floats
 from pandas_impute.errors import ImputeError, listed
+from pandas_impute.table.dtypes import NUMBERS, TIMES, as_floats, as_times, family_of
+from pandas_impute.table.encoding import refuse_infinity
 
 
 class Scale(Enum):
-    """How far apart two cells can be, going by dtype alone."""
+    """How far apart two cells can be."""
 
     NUMBERS = auto()
     TIMES = auto()
@@ -18,33 +20,28 @@ class Scale(Enum):
 
 
 def scale_of(column: pd.Series) -> Scale:
-    """The scale of a column's dtype."""
-    if column.dtype.kind in "iuf":
+    family = family_of(column)
+    if family in NUMBERS:
         return Scale.NUMBERS
-    return Scale.TIMES if column.dtype.kind in "mM" else Scale.LEVELS
+    return Scale.TIMES if family in TIMES else Scale.LEVELS
 
 
-def mismatches(left: pd.Series, right: pd.Series, *, exact: bool = False) -> NDArray[np.bool_]:
+def mismatches(left: pd.Series, right: pd.Series, *, exact: bool = False) -> Bools:
     """Where the cells differ. Unless `exact`, numbers may differ as much as float32 rounds them."""
     if not exact and scale_of(left) is scale_of(right) is Scale.NUMBERS:
-        return ~np.isclose(left.to_numpy(dtype=float), right.to_numpy(dtype=float), rtol=1e-6)
+        return ~np.isclose(as_floats(left), as_floats(right), rtol=1e-6)
     pairs = zip(left.tolist(), right.tolist(), strict=True)
     return np.array([one is not other and one != other for one, other in pairs], dtype=bool)
 
 
-def differences(filled: pd.Series, truth: pd.Series) -> NDArray[np.float64]:
+def differences(filled: pd.Series, truth: pd.Series) -> Floats:
     """`filled - truth`, in seconds for times."""
-    try:
-        if scale_of(truth) is Scale.TIMES:
-            return _seconds(filled.reset_index(drop=True) - truth.reset_index(drop=True))
-        return _finite(filled.to_numpy(dtype=float), truth) - _numbers(truth)
-    except ImputeError:
-        raise
-    except (TypeError, ValueError) as error:
+    if scale_of(filled) is not scale_of(truth):
         raise ImputeError(
             f"{listed([truth.name])} is {truth.dtype} in `truth`, but its fills are "
             f"{filled.dtype}. Give it the same dtype in both frames."
-        ) from error
+        )
+    return _numbers(filled) - _numbers(truth)
 
 
 def spread(column: pd.Series) -> float:
@@ -53,20 +50,10 @@ def spread(column: pd.Series) -> float:
     return float(values.std(ddof=1)) if np.ptp(values) else 0.0
 
 
-def _numbers(column: pd.Series) -> NDArray[np.float64]:
+def _numbers(column: pd.Series) -> Floats:
     if scale_of(column) is Scale.TIMES:
-        return _seconds(column - column.min())
-    return _finite(column.to_numpy(dtype=float), column)
-
-
-def _seconds(durations: pd.Series) -> NDArray[np.float64]:
-    return durations.dt.total_seconds().to_numpy(dtype=float)
-
-
-def _finite(values: NDArray[np.float64], column: pd.Series) -> NDArray[np.float64]:
-    if np.isinf(values).any():
-        raise ImputeError(
-            f"{listed([column.name])} holds infinite values, so its error has no size. "
-            "Turn them into gaps with df.impute.mark_missing(), or exclude the column."
-        )
+        times = as_times(column, family_of(column))
+        return np.asarray((times - np.zeros(1, times.dtype)) / np.timedelta64(1, "s"))
+    values = as_floats(column)
+    refuse_infinity(values, column.name)
     return values
