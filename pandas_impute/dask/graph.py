@@ -1,0 +1,117 @@
+"""The pieces of task graph that all the methods share."""
+
+import copy
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import distributed
+import pandas as pd
+from dask.dataframe import DataFrame, Series, from_map
+from dask.dataframe.dispatch import make_meta
+from dask.delayed import Delayed, delayed
+
+from pandas_impute import errors
+from pandas_impute.imputers.base import BaseImputer
+from pandas_impute.table.stacking import with_categories_of
+
+_MERGED_AT_ONCE = 4
+
+
+def check_options(frame: DataFrame, imputer: BaseImputer) -> None:
+    """Refuse bad options now rather than at `compute`."""
+    if imputer.add_indicator:
+        raise errors.ImputeError("ddf.impute adds no indicators. Take them from ddf.isna().")
+    imputer.read(make_meta(frame))
+
+
+def settled(frame: DataFrame) -> DataFrame:
+    """The frame in partitions that keep their numbers from one pass to the next.
+
+    Dask merges Parquet files when few of their columns are read, but only once some step follows.
+    """
+    return frame.map_partitions(_unchanged, meta=make_meta(frame), enforce_metadata=False).optimize(
+        fuse=False
+    )
+
+
+def task(function: Callable[..., Any], *arguments: Any) -> Delayed:
+    """A delayed call, whose warnings reach the user."""
+    return delayed(_call, pure=True)(function, *arguments)
+
+
+def each_partition(frame: Any, function: Callable[..., Any], *arguments: Any, meta: Any) -> Any:
+    return frame.map_partitions(
+        _call_on, function, *arguments, meta=meta, enforce_metadata=False, token="impute"
+    )
+
+
+def summaries(frame: DataFrame, summarise: Callable[..., Any], *arguments: Any) -> list[Delayed]:
+    """`summarise(partition, *arguments)` for each partition.
+
+    Dask fuses the call with the reading of the partition. So each pass reads the table anew, and
+    no worker holds partitions while it waits for a model.
+    """
+    results = each_partition(frame, summarise, *arguments, meta=(None, object))
+    return list(results.to_delayed())
+
+
+def merged(parts: list[Delayed], merge: Callable[..., Any], *arguments: Any) -> Delayed:
+    """`merge(parts, *arguments)`, taken a few parts at a time and in order."""
+    while len(parts) > 1:
+        starts = range(0, len(parts), _MERGED_AT_ONCE)
+        parts = [task(merge, parts[at : at + _MERGED_AT_ONCE], *arguments) for at in starts]
+    return parts[0]
+
+
+def partition_numbers(frame: DataFrame) -> Series:
+    """A Series partitioned like a `settled` frame, each partition holding only its own number.
+
+    Dask's `partition_info` won't do: it counts from 0 again in `ddf.partitions[3:]`.
+    """
+    return from_map(
+        _holding,
+        range(frame.npartitions),
+        meta=pd.Series(index=make_meta(frame).index, dtype=int),
+        divisions=frame.divisions,
+        enforce_metadata=False,
+    )
+
+
+def fill_partitions(frame: DataFrame, fitted: Delayed) -> DataFrame:
+    return each_partition(frame, _transform, fitted, meta=make_meta(frame))
+
+
+def _transform(partition: pd.DataFrame, fitted: Any) -> Any:
+    if not len(partition):
+        return partition
+    if hasattr(fitted, "n_jobs"):  # Dask already runs a partition on each core.
+        fitted = copy.copy(fitted).set_params(n_jobs=fitted.n_jobs or 1, progress=False)
+    return with_categories_of(partition, fitted.transform(partition))
+
+
+def _unchanged(partition: pd.DataFrame) -> pd.DataFrame:
+    return partition
+
+
+def _holding(number: int) -> "pd.Series[int]":
+    return pd.Series([number])
+
+
+def _call_on(partition: Any, function: Callable[..., Any], *arguments: Any) -> Any:
+    return _call(function, partition, *arguments)
+
+
+def _call(function: Callable[..., Any], *arguments: Any) -> Any:
+    with _warnings_sent_to_client():
+        return function(*arguments)
+
+
+@contextmanager
+def _warnings_sent_to_client() -> Iterator[None]:
+    # Outside a cluster's worker, distributed.warn is warnings.warn.
+    token = errors.deliver.set(lambda message: distributed.warn(message, errors.ImputeWarning))
+    try:
+        yield
+    finally:
+        errors.deliver.reset(token)
