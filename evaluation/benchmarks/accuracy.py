@@ -23,6 +23,7 @@ _TABLES = {
     "held-out": tables.HELD_OUT,
     "all": tables.PUBLISHED + tables.HELD_OUT,
 }
+_SETTINGS = ["mcar20", "mar20", "mcar10", "mcar40"]
 _MEASURES = {"nrmse": "Numeric", "pfc": "Categorical"}
 
 
@@ -101,7 +102,7 @@ def report_coverage(chosen: list[Case], targets: Targets) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", choices=_TABLES, default="all")
-    parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
+    parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=_SETTINGS)
     parser.add_argument("--methods", nargs="*", choices=METHODS, default=METHODS)
     parser.add_argument("--no-intervals", action="store_true", help="skip interval coverage")
     parser.add_argument("--cached-peers", action="store_true", help="run no peer anew")

@@ -1,7 +1,8 @@
-"""The masked tables of the accuracy benchmark, and the peers' errors on them."""
+"""The masked tables of the benchmarks, and the peers' errors on them."""
 
 import hashlib
 import json
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -19,16 +20,22 @@ SETTINGS = {
     "mar20": (mask_mar, 0.2, 1),
     "mcar10": (mask_mcar, 0.1, 1),
     "mcar40": (mask_mcar, 0.4, 1),
+    "mcar1": (mask_mcar, 0.01, 1),
 }
 
 _CACHE = Path(__file__).parents[1] / "output" / "peer_errors"
 
 
+@dataclass(frozen=True)
 class Case:
     """One table under one mask."""
 
-    def __init__(self, table: str, setting: str = "mcar20", seed: int = 0) -> None:
-        self.table, self.setting, self.seed = table, setting, seed
+    table: str
+    setting: str = "mcar20"
+    seed: int = 0
+
+    def __str__(self) -> str:
+        return self.table if self.setting == "mcar20" else f"{self.table}, {self.setting}"
 
     @cached_property
     def truth(self) -> pd.DataFrame:

@@ -88,6 +88,7 @@ def _missingpy(gappy: pd.DataFrame, seed: int, threads: int) -> Run:
 def _miceforest(gappy: pd.DataFrame, seed: int, threads: int) -> Run:
     miceforest = _imported("miceforest", "miceforest")
     plain = _as_codes(gappy)
+    plain = plain.fillna(plain.max()[plain.nunique() == 1])  # it fails on a single level
     plain = plain.astype({label: "category" for label in plain if label.startswith("f")})
 
     def fill():

@@ -1,5 +1,6 @@
-"""The public tables that the benchmarks run on, from scikit-learn and Rdatasets."""
+"""The benchmarks' tables: public ones from scikit-learn and Rdatasets; a made-up one."""
 
+import numpy as np
 import pandas as pd
 
 from evaluation.benchmarks.held_out import HELD_OUT_SOURCES
@@ -11,6 +12,7 @@ _SOURCES = {
     "flchain": ("survival", ["chapter"]),
     "ad_data": ("modeldata", []),
     "diamonds": ("ggplot2", []),
+    "mifem": ("DAAG", []),
     **HELD_OUT_SOURCES,
 }
 
@@ -37,6 +39,17 @@ def load(name: str) -> pd.DataFrame:
             for label, column in raw.items()
         }
     )
+
+
+def synthetic(rows: int, seed: int = 0) -> pd.DataFrame:
+    """Twenty noisy measurements of five hidden traits: half linear, the rest curved or skewed."""
+    loadings = np.random.default_rng(0).normal(size=(20, 5)) / np.sqrt(5)  # the same for any seed
+    rng = np.random.default_rng([1, seed])
+    values = loadings @ rng.normal(size=(5, rows))
+    values[10:15] = np.abs(values[10:15])
+    values[15:] = np.exp(values[15:] / 2)
+    values += 0.3 * rng.normal(size=values.shape)
+    return pd.DataFrame(values.T).add_prefix("x")
 
 
 def floats(table: pd.DataFrame) -> list[str]:
