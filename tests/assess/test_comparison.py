@@ -1,0 +1,183 @@
+import numba
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import impute
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import pandas_impute
+from pandas_impute import ImputeError, ImputeWarning, LOCFImputer, MeanImputer
+from pandas_impute.assess import comparison
+
+SCORES = ["rmse", "mae", "nrmse", "pfc"]
+pytestmark = pytest.mark.filterwarnings("error::pandas_impute.ImputeWarning")
+
+
+def clinic(n=120):
+    rng = np.random.default_rng(0)
+    size = rng.normal(size=n)
+    frame = pd.DataFrame(
+        {
+            "id": range(n),
+            "height": 170 + 9 * size,
+            "weight": 70 + 10 * size + rng.normal(size=n),
+            "visits": rng.poisson(3, n),
+            "smoker": (rng.random(n) < 0.2).astype(float),
+            "build": np.where(size > 0.4, "large", "small"),
+            "seen": pd.date_range("2024-01-01", periods=n),
+        },
+        index=rng.integers(0, 50, n),
+    )
+    frame.iloc[::7, 2] = np.nan
+    return frame
+
+
+def compare(frame, methods, **options):
+    results = frame.impute.compare(methods, **{"random_state": 0, **options})
+    return comparison.comparison_schema().validate(results)
+
+
+def scores(results, method):
+    return results.loc[results["method"] == method, SCORES].to_numpy()
+
+
+class Spy:
+    """Fills with the median, and keeps what it was given."""
+
+    def __init__(self):
+        self.seen = []
+
+    def __call__(self, masked):
+        self.seen.append(masked)
+        return masked.impute.median()
+
+
+def test_the_default_methods_run_and_models_beat_the_mean():
+    results = compare(clinic(), None, repeats=1).set_index("method")
+    assert results.index.tolist() == ["mean", "median", "knn", "missforest", "mice", "auto"]
+    assert (results["nrmse"].iloc[2:] < 0.85 * results.loc["mean", "nrmse"]).all()
+
+
+def test_all_methods_get_the_same_masks_and_the_scores_are_those_of_score():
+    frame, one, other = clinic(), Spy(), Spy()
+    results = compare(frame, {"one": one, "other": other}, rates=[0.1, 0.3], repeats=2)
+    assert len(results) == 8
+    pd.testing.assert_frame_equal(frame, clinic())
+    rows = results[results["method"] == "one"].itertuples()
+    for row, masked, same in zip(rows, one.seen, other.seen, strict=True):
+        pd.testing.assert_frame_equal(masked, same)
+        expected = masked.impute.median().impute.score(frame, masked, categorical="smoker")
+        assert [row.rmse, row.mae, row.nrmse, row.pfc] == pytest.approx(expected[SCORES].tolist())
+        assert row.n_cells == round(row.rate * frame.iloc[:, 1:6].count().sum())
+        assert masked[["id", "seen"]].notna().all(axis=None)
+    assert not one.seen[0].equals(one.seen[1])
+
+
+def test_a_seed_repeats_the_results_whatever_else_is_compared():
+    alone = compare(clinic(), "missforest", repeats=1)
+    among = compare(clinic(), ["mean", "missforest"], repeats=1)
+    np.testing.assert_array_equal(scores(alone, "missforest"), scores(among, "missforest"))
+
+
+def test_the_mean_of_a_two_valued_column_is_its_most_frequent_value():
+    results = compare(clinic(), ["mean", "mode"], columns="smoker")
+    assert results["nrmse"].isna().all()
+    np.testing.assert_array_equal(scores(results, "mean"), scores(results, "mode"))
+    assert compare(clinic(), "mean", columns="smoker", continuous="smoker")["pfc"].isna().all()
+
+
+def test_cells_that_one_method_leaves_are_left_out_for_all():
+    def half(masked):
+        return masked.impute.mean(columns="height")
+
+    with pytest.warns(ImputeWarning, match="'half' left some hidden cells"):
+        results = compare(clinic(), ["mean", half], columns=["height", "weight"])
+    np.testing.assert_allclose(scores(results, "mean"), scores(results, "half"))
+    assert ((results["n_unfilled"] > 0) == (results["method"] == "half")).all()
+
+
+@pytest.mark.parametrize("by", [None, "build"])
+def test_scikit_learns_mean_scores_as_ours_on_a_mixed_table(by):
+    frame = clinic().assign(age=np.arange(120.0) % 37, ward=list("aabac") * 24)
+    results = compare(frame, ["mean", impute.SimpleImputer(add_indicator=True)], by=by)
+    np.testing.assert_allclose(
+        scores(results, "SimpleImputer(add_indicator=True)"), scores(results, "mean")
+    )
+
+
+def test_a_pipeline_that_scales_is_scored_in_the_tables_units():
+    frame = clinic()[["height", "weight"]]
+
+    def by_hand(masked):
+        scaler = StandardScaler()
+        filled = impute.KNNImputer().fit_transform(scaler.fit_transform(masked))
+        return pd.DataFrame(scaler.inverse_transform(filled), masked.index, masked.columns)
+
+    pipeline = make_pipeline(StandardScaler(), impute.KNNImputer())
+    results = compare(frame, {"pipeline": pipeline, "by hand": by_hand})
+    np.testing.assert_allclose(scores(results, "pipeline"), scores(results, "by hand"))
+
+
+@pytest.mark.parametrize("components", [1, None])
+def test_a_pipeline_that_changes_the_values_is_refused(components):
+    with pytest.raises(ImputeError, match="changes the observed values"):
+        compare(clinic(), make_pipeline(impute.SimpleImputer(), PCA(components)))
+
+
+@pytest.mark.parametrize("kind", ["name", "own exclude", "foreign"])
+def test_no_method_learns_from_an_excluded_column(kind):
+    method = {"name": "knn", "own exclude": pandas_impute.KNNImputer(exclude="visits")}.get(
+        kind, impute.KNNImputer()
+    )
+    frame = clinic()
+    with_twin = compare(frame.assign(twin=frame["height"]), method, exclude="twin")
+    np.testing.assert_allclose(with_twin[SCORES], compare(frame, method)[SCORES])
+
+
+def test_order_and_groups_reach_the_methods():
+    visits = pd.DataFrame({"patient": np.repeat([0, 1, 2], 40), "day": np.tile(np.arange(40), 3)})
+    visits = visits.assign(hb=100.5 * visits["patient"] + visits["day"])
+    visits = visits.sample(frac=1, random_state=0)
+    methods = {"name": "interpolate", "estimator": LOCFImputer(edges="nearest")}
+    assert compare(visits, methods, by="patient", order_by="day")["mae"].max() < 2
+    assert compare(visits, methods, columns="hb")["mae"].min() > 20
+
+
+def test_labels_stay_apart_and_estimators_untouched():
+    imputer = MeanImputer()
+    results = compare(clinic(), [imputer, imputer], repeats=1)
+    assert results["method"].tolist() == ["MeanImputer()", "MeanImputer() (2)"]
+    assert imputer.get_params() == MeanImputer().get_params()
+
+
+def test_compiling_is_left_out_of_the_seconds():
+    compiling = []
+
+    def compiles(masked):
+        with numba.core.event.install_timer("numba:compile", compiling.append):
+            numba.njit(lambda values: np.sort(values).sum())(np.ones(3))
+        return masked.fillna(0.0)
+
+    seconds = compare(clinic()[["height"]], compiles, repeats=1)["seconds"].item()
+    assert seconds < compiling[0] / 2
+
+
+@pytest.mark.parametrize(
+    ("methods", "options", "message"),
+    [
+        ("forest", {}, "must be one of .*'missforest'"),
+        ([MeanImputer], {}, "Pass a name"),
+        ([], {}, "is empty"),
+        (lambda masked: masked.dropna(), {}, "rows and columns that it was given"),
+        (lambda masked: masked, {}, "no hidden cell is filled"),
+        ("mean", {"rates": [10]}, "between 0 and 1"),
+        ("mean", {"rates": 1e-6}, "too low"),
+        ("mean", {"repeats": 0}, "repeats="),
+        ("mean", {"exclude": clinic().columns[1:]}, "no column to fill"),
+    ],
+)
+def test_bad_input_is_explained(methods, options, message):
+    with pytest.raises(ImputeError, match=message):
+        compare(clinic(), methods, **options)
