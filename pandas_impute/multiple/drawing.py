@@ -89,7 +89,8 @@ def _put_on_record(draws: Draws, block: Block, sampler: Sampler, traces: dict[in
         kept = draws.traces.setdefault(block.positions[column], trace)
         if np.divide(*trace.mixing) > np.divide(*kept.mixing):
             draws.traces[block.positions[column]] = trace
-    labels = [*(block.table.cells[p].column.label for p in block.positions), "cumulative hazard"]
+    labels = [block.table.cells[position].column.label for position in block.positions]
+    labels += ["cumulative hazard", "own cumulative hazard"]  # which survival= appends
     draws.events += [
         (labels[column], event, tuple(labels[j] for j in predictors))
         for column, event, predictors in sorted(sampler.events())

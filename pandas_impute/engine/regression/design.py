@@ -75,6 +75,11 @@ class Design:
     def write(self, column: int, rows: Ints, values: Floats) -> None:
         _write(self.regressors, self.cross_products, column, rows, values, *self.coding)
 
+    def numbers(self, column: int) -> Floats:
+        """A column that has one slot, back in its own units."""
+        coding, slot = self.coding, self.coding.starts[column]
+        return self.regressors[:, slot] * coding.scales[slot] + coding.centres[slot]  # type: ignore[no-any-return]
+
     def gather(self, rows: Ints, slots: Ints) -> Floats:
         """Slots by rows, so that NumPy's inner loops run over the rows."""
         return _gather(self.regressors, rows, slots)

@@ -12,15 +12,8 @@ from pandas_impute.engine.regression.model import Model
 
 _TREES_TO_DRAW = 10
 _TREES_TO_KEEP = 20  # by each chain
-import os
-
-
-def _shape(donors):
-    return forest.Shape(
-        min_leaf=int(os.environ.get("ML", donors)),
-        n_cuts=int(os.environ.get("NC", 3)),
-        row_share=1.0,
-    )
+# Small leaves and many tried cuts lose the least of an interaction.
+_SHAPE_TO_DRAW = forest.Shape(min_leaf=2, n_cuts=8, row_share=1.0)
 
 
 class Leaves(Model[forest.Bins]):
@@ -38,8 +31,8 @@ class Leaves(Model[forest.Bins]):
         )
 
     def draw(self, bins: forest.Bins, rng: np.random.Generator) -> Floats:
-        gaps, shape = self.target.gaps, _shape(self.target.donors)
-        answers = self._grow(bins, self.lesson, gaps, shape, _TREES_TO_DRAW, rng).answers
+        gaps = self.target.gaps
+        answers = self._grow(bins, self.lesson, gaps, _SHAPE_TO_DRAW, _TREES_TO_DRAW, rng).answers
         chosen = answers[rng.integers(len(answers), size=len(gaps)), np.arange(len(gaps))]
         return self.target.levels[chosen.astype(np.intp)]
 

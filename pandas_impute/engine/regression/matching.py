@@ -45,26 +45,40 @@ def _pick_donors(keys: Ints, n_gaps: int, donors: int, uniforms: Floats) -> Ints
         pool_below[seen - pooled] = pooled
         pooled += key & _GAP == 0
 
+    for_choice, for_tie, by_donor = uniforms[:n_gaps], uniforms[n_gaps:], uniforms[2 * n_gaps :]
     chosen = np.empty(n_gaps, np.int64)
     tie_start = tie_stop = 0
     for i in range(n_gaps):
-        wanted = recipients[i] >> 32
-        left, right, place = pool_below[i] - 1, pool_below[i], 0
-        for _ in range(1 + int(uniforms[i] * min(donors, n_pool))):
-            go_left = right == n_pool or (
-                left >= 0 and wanted - (pool[left] >> 32) <= (pool[right] >> 32) - wanted
-            )
-            place = left if go_left else right
-            left, right = left - go_left, right + 1 - go_left
+        start, stop = _nearest(pool, n_pool, recipients[i] >> 32, pool_below[i], donors)
+        # In a sparse tail, many gaps share the same few donors in every imputation, and the luck
+        # of who those are would pass for certainty. Random weights, fixed for the visit, make the
+        # donors' mean vary about as much as a fresh sample's would: a Bayesian bootstrap.
+        remaining = 0.0
+        for place in range(start, stop):
+            remaining += for_choice[i] * by_donor[place] ** 3
+        place = start
+        for candidate in range(start, stop - 1):
+            remaining -= by_donor[candidate] ** 3
+            place += remaining > 0
         if not tie_start <= place < tie_stop:
             tie_start, tie_stop = _tied_with(pool, n_pool, place)
         # Drawn coefficients cannot reorder tied donors, so the uncertainty has to come from
         # elsewhere: the recipient draws from a bootstrap sample of all the tied donors.
         tied = tie_stop - tie_start
-        member = tie_start + int(uniforms[n_gaps + i] * tied)
-        place = tie_start + int(uniforms[2 * n_gaps + member] * tied)
+        member = tie_start + int(for_tie[i] * tied)
+        place = tie_start + int(by_donor[member] * tied)
         chosen[recipients[i] & _NUMBER] = pool[place] & _NUMBER
     return chosen
+
+
+@helper
+def _nearest(pool: Ints, n_pool: int, wanted: int, n_below: int, donors: int) -> tuple[int, int]:
+    """The stretch of the sorted pool with the nearest predictions."""
+    size = min(donors, n_pool)
+    start = first = max(n_below - size, 0)
+    for place in range(first, min(n_below, n_pool - size)):
+        start += wanted - (pool[place] >> 32) > (pool[place + size] >> 32) - wanted
+    return start, start + size
 
 
 @helper

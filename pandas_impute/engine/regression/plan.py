@@ -20,6 +20,7 @@ from pandas_impute.engine.regression.linear import MeanMatching, Normal
 from pandas_impute.engine.regression.logistic import Logistic
 from pandas_impute.engine.regression.model import Model
 from pandas_impute.engine.regression.ordinal import Ordinal
+from pandas_impute.engine.regression.survival import Survival
 from pandas_impute.engine.regression.target import Target
 
 MODELS: dict[str, Callable[[Target], Model[Any]]] = {
@@ -44,6 +45,7 @@ class Choices:
     predictors: dict[int, list[int]] = field(default_factory=dict)
     barred: dict[int, set[int]] = field(default_factory=dict)  # column: whom it must not predict
     derived: dict[int, Derived] = field(default_factory=dict)  # each after those it reads
+    survival: Survival | None = None
 
 
 class Event(NamedTuple):
@@ -85,10 +87,12 @@ class Plan:
 
     @cached_property
     def bounds(self) -> dict[int, Floats]:
-        """The observed range of each number."""
+        """The observed range of each number. A derived one may follow its parts beyond it."""
         matrix = self.matrix
         numbers = np.flatnonzero(matrix.n_levels == 0).tolist()
-        return {j: np.array([matrix.low[j], matrix.high[j]]) for j in numbers}
+        ranges = np.column_stack([matrix.low, matrix.high])
+        ranges[list(self.choices.derived)] = -np.inf, np.inf
+        return {j: ranges[j] for j in numbers}
 
     @cached_property
     def binning(self) -> State | None:

@@ -4,7 +4,6 @@ Averaging the chains' coefficients, and putting expectations in place of the oth
 gives the conditional mean that endless averaging of the chains would approach.
 """
 
-
 import numpy as np
 
 from pandas_impute.engine.arrays import Fills, Floats, State

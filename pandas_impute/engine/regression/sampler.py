@@ -10,6 +10,7 @@ from pandas_impute.engine.chain import Chain, ColumnModel
 from pandas_impute.engine.forest import Bins
 from pandas_impute.engine.regression.design import Design
 from pandas_impute.engine.regression.plan import Event, Plan
+from pandas_impute.engine.regression.survival import OwnHazard
 from pandas_impute.engine.workers import Workers
 
 # Below this size a visit is mostly Python, and threads would only queue for the interpreter.
@@ -24,6 +25,12 @@ class Walker:
         matrix = plan.matrix
         self.plan, self.rng = plan, rng
         self.models = {column: step.new_model(step.target) for column, step in plan.steps.items()}
+        survival = plan.choices.survival
+        self.own_hazards = {
+            column: OwnHazard(step.target, survival, plan.coding.columns)
+            for column, step in plan.steps.items()
+            if survival and survival.own_hazard in step.target.predictors
+        }
         self.fills: Fills = {}
         self.trace: dict[int, list[tuple[float, float]]] = {
             column: [] for column in plan.order if len(matrix.gaps[column])
@@ -58,6 +65,8 @@ class Walker:
 
     def _redraw(self, view: Design | Bins, chain: Chain, column: int) -> Floats:
         model = self.models[column]
+        if column in self.own_hazards and isinstance(view, Design):
+            self.own_hazards[column].update(view)
         model.fit(view, self.rng)
         values = model.draw(view, self.rng)
         model.release()

@@ -12,7 +12,8 @@ from pandas_impute.engine.regression.plan import Choices, Plan
 from pandas_impute.engine.regression.prediction import predict, summarise
 from pandas_impute.engine.regression.sampler import Sampler
 from pandas_impute.engine.workers import Workers
-from pandas_impute.imputers.mice.options import Options, derived_columns, with_hazard
+from pandas_impute.imputers.mice.options import Options, derived_columns
+from pandas_impute.imputers.mice.survival import with_hazards
 from pandas_impute.imputers.model import Block, ModelImputer
 from pandas_impute.imputers.options import Seed, require_count
 from pandas_impute.table.labels import Labels, positions
@@ -116,9 +117,12 @@ class MICEImputer(ModelImputer):
         complete_columns: bool = True,
     ) -> State:
         choices = Choices(self.donors, for_inference=False)
-        matrix, choices, survival = self._options.restate(block, matrix, choices)
-        sampler = Sampler(Plan(matrix, choices, complete_columns=complete_columns), self.m, rng)
+        extended, choices, survival = self._options.restate(block, matrix, choices)
+        sampler = Sampler(Plan(extended, choices, complete_columns=complete_columns), self.m, rng)
         sampler.run(self.max_iter or _ROUNDS, workers)
+        # The base clips to this range, which would part a derived column from its formula.
+        derived = [column for column in choices.derived if column < matrix.n_columns]
+        matrix.low[derived], matrix.high[derived] = -np.inf, np.inf
         return summarise(sampler) | {"survival": survival, "parts": self._options.parts}
 
     def _apply_block(self, block: Block, values: Floats, state: State, workers: Workers) -> Fills:
@@ -129,5 +133,5 @@ class MICEImputer(ModelImputer):
         }
         derived = derived_columns(block, values, formulas, state["parts"])
         if state["survival"]:
-            values = with_hazard(values, *state["survival"])
+            values = with_hazards(values, *state["survival"])
         return predict(state, values, derived, workers)

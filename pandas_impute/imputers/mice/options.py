@@ -13,8 +13,8 @@ from pandas_impute.engine.arrays import Fills, Floats, Ints
 from pandas_impute.engine.matrix import Matrix, find_gaps
 from pandas_impute.engine.regression.derived import Derived
 from pandas_impute.engine.regression.plan import MODELS, MOST_LEVELS, Choices
-from pandas_impute.engine.regression.survival import hazard_at, nelson_aalen
 from pandas_impute.errors import ImputeError, listed
+from pandas_impute.imputers.mice.survival import Outcome, add_hazards, read_outcome
 from pandas_impute.imputers.model import Block
 from pandas_impute.table.column import SET_ASIDE, Kind
 from pandas_impute.table.deriving import derive, find_parts
@@ -41,10 +41,7 @@ class Options:
     def restate(
         self, block: Block, matrix: Matrix, choices: Choices
     ) -> tuple[Matrix, Choices, tuple[int, Floats] | None]:
-        """The matrix and the choices for a plan, and the time column with its hazard curve.
-
-        With `survival`, the matrix gains a last column: the hazard, which stands in for the time.
-        """
+        """The matrix and the choices for a plan, and the time column with its hazard curve."""
         place = {position: column for column, position in enumerate(block.positions)}
         choices = replace(
             choices,
@@ -61,32 +58,9 @@ class Options:
         for column, rule in choices.derived.items():
             indirect = (choices.barred.get(part, ()) for part in rule.parts)
             choices.barred[column] = set(rule.parts).union(*indirect)
-            matrix.low[column], matrix.high[column] = -np.inf, np.inf  # it follows its parts
-        if self.survival is None or self.survival[0] not in place:
+        if self.survival is None or not {self.survival.time, self.survival.event} <= set(place):
             return matrix, choices, None
-
-        time, hazard = place[self.survival[0]], matrix.n_columns
-        times, events = matrix.values[:, time], self.survival[1][block.rows]
-        known = ~np.isnan(times + events)
-        curve = nelson_aalen(times[known], events[known] == 1)
-        gaps = matrix.gaps[time]
-
-        def hazards(fills: Fills) -> Floats:
-            completed = times.copy()
-            completed[gaps] = fills.get(time, np.nan)
-            return hazard_at(curve, completed)
-
-        choices.derived[hazard] = Derived([time], hazards)
-        choices.barred |= {hazard: {time}, time: set(range(hazard))}
-        for column, chosen in choices.predictors.items():
-            chosen[:] = [hazard if j == time != column else j for j in chosen]
-        extended = Matrix(
-            values=with_hazard(matrix.values, time, curve),
-            n_levels=np.append(matrix.n_levels, 0),
-            ordered=np.append(matrix.ordered, False),
-            wanted=np.append(matrix.wanted, False),
-        )
-        return extended, choices, (time, curve)
+        return add_hazards(self.survival, place, matrix, choices)
 
     def _read_models(self, models: Any) -> dict[int, Any]:
         if models is None:
@@ -131,28 +105,11 @@ class Options:
                 f"derived= computes {circle} from each other. Leave one of them out."
             ) from None
 
-    def _read_survival(self, survival: Any) -> tuple[int, Floats]:
-        """The time's position, and each row's event as 0, 1 or NaN."""
+    def _read_survival(self, survival: Any) -> Outcome:
         found = self._find(list(survival), "survival") if isinstance(survival, tuple | list) else []
         if len(found) != 2:
             raise ImputeError(f"survival= must name two columns, (time, event), not {survival!r}.")
-        time, event = (self.table.cells[self._usable(p, "survival")] for p in found)
-        if time.column.n_levels:
-            raise ImputeError(
-                f"survival= takes (time, event), and {time.column.label!r} is a category, not a "
-                "follow-up time. Swap the two, or name the time in continuous=."
-            )
-        codes = np.unique(event.values[~event.missing])
-        values = set((codes if event.column.levels is None else event.column.levels).tolist())
-        if not (values <= {0, 1} or values == {1, 2}):
-            raise ImputeError(
-                f"survival= needs an event of 0 and 1, False and True, or 1 and 2, but "
-                f"{event.column.label!r} holds {listed(sorted(values, key=str))}. Add a column "
-                "that is True for the event of interest, and name that."
-            )
-        levels = codes if event.column.levels is None else event.column.levels
-        happened = np.isin(event.values, codes[levels == max(values | {1})])
-        return found[0], np.where(event.missing, np.nan, happened)
+        return read_outcome(self.table, *(self._usable(p, "survival") for p in found))
 
     def _by_position(self, by_label: Any, option: str) -> dict[int, Any]:
         if by_label is None:
@@ -202,10 +159,6 @@ def derived_columns(
         columns = [place[part] for part in parts[position] if part in place]
         derived[place[position]] = Derived(columns, partial(compute, position, columns))
     return derived
-
-
-def with_hazard(values: Floats, time: int, curve: Floats) -> Floats:
-    return np.vstack([values.T, hazard_at(curve, values[:, time])]).T
 
 
 def _require_model(model: Any) -> None:
