@@ -61,8 +61,8 @@ def mask_mar(
                 "at random if their cause stays observed. Drop it from one, or use mask_mnar()."
             )
         count = _count(frame, [at for at in targets if at not in causes], rate)
-    ranks = sum((centred_ranks(frame.iloc[:, at]) for at in causes), np.zeros(len(frame)))
-    if count and np.ptp(ranks) < 1e-12:
+    ranks = _joint_ranks(frame, causes)
+    if count and not ranks.any():
         raise ImputeError(
             f"Gaps can't depend on {listed(frame.columns[causes]) or 'an empty given='}: every "
             "row ranks the same. Name a column that varies in given=, or use mask_mcar()."
@@ -107,6 +107,15 @@ def _draw_causes(
         )
     pool = [at for at in varying if at not in targets] or varying
     return [int(at) for at in rng.permutation(pool)[: max(1, len(usable) // _COLUMNS_PER_CAUSE)]]
+
+
+def _joint_ranks(frame: pd.DataFrame, causes: list[int]) -> Floats:
+    """The sum of the columns' ranks, less any that would cancel the rest, as dummies do."""
+    joint = np.zeros(len(frame))
+    for at in causes:
+        added = joint + centred_ranks(frame.iloc[:, at])
+        joint = joint if np.allclose(added, 0) else added
+    return joint
 
 
 def _log_odds(ranks: Floats) -> Floats:

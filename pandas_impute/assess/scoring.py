@@ -61,8 +61,8 @@ def score_columns(
     categorical: Labels = None,
 ) -> pd.DataFrame:
     """What `score` measures, a row per column. An error that doesn't apply is NaN."""
-    _check_lined_up(filled, truth, "truth")
-    _check_lined_up(filled, masked, "masked")
+    check_lined_up(filled, truth, "truth")
+    check_lined_up(filled, masked, "masked")
     targets = chosen(truth, columns, exclude)
     as_levels = positions(truth, categorical, "categorical")
     rows = [
@@ -98,7 +98,7 @@ def score_columns_schema() -> "DataFrameSchema":
     )
 
 
-def _check_lined_up(filled: pd.DataFrame, other: object, name: str) -> None:
+def check_lined_up(filled: pd.DataFrame, other: object, name: str) -> None:
     if not isinstance(other, pd.DataFrame):
         raise ImputeError(f"`{name}` is a {type(other).__name__}. Pass a DataFrame.")
     if not filled.columns.equals(other.columns):

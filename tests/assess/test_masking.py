@@ -99,6 +99,12 @@ def test_the_cause_of_gaps_at_random_stays_observed():
     assert (gaps["b"], gaps.sum()) == (0, 120)
 
 
+def test_opposite_causes_dont_cancel():
+    frame = normal().assign(c=lambda table: -table["b"])
+    masked = mask_mar(frame, 0.3, given=["b", "c"], random_state=0)
+    assert masked["a"].isna().corr(frame["b"]) > 0.4
+
+
 def test_units_and_level_names_leave_the_mask_alone():
     frame = pd.DataFrame({"x": np.arange(60.0), "level": list("abc") * 20})
     renamed = pd.DataFrame({"x": frame["x"] ** 3, "level": list("zka") * 20})

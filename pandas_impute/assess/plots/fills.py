@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from pandas_impute.assess.masking import chosen
 from pandas_impute.assess.plots.style import FILLED, OBSERVED, as_text, tidy, with_most_gaps
-from pandas_impute.assess.scoring import _check_lined_up
+from pandas_impute.assess.scoring import check_lined_up
 from pandas_impute.engine.arrays import Bools, Floats
 from pandas_impute.errors import ImputeError
 from pandas_impute.table.column import Kind
@@ -43,7 +43,7 @@ def plot_fills(
     categorical: Labels = None,
 ) -> Figure:
     """A panel per filled column, with the spread of its observed values and of its fills."""
-    _check_lined_up(filled, masked, "masked")
+    check_lined_up(filled, masked, "masked")
     fills = {
         at: find_missing(masked.iloc[:, at]) & ~find_missing(filled.iloc[:, at])
         for at in chosen(filled, columns, exclude)
