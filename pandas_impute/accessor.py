@@ -182,7 +182,7 @@ class ImputeAccessor:
         max_features: float | Literal["sqrt", "log2"] | None = None,
         min_samples_leaf: int | None = None,
         max_depth: int | None = None,
-        n_cuts: int = 1,
+        n_cuts: int | None = None,
         by: Labels = None,
         categorical: Labels = None,
         continuous: Labels = None,
@@ -201,6 +201,8 @@ class ImputeAccessor:
         - `max_features`: the columns tried at each split, as a count or a share.
         - `min_samples_leaf`, `max_depth`: limits on the size of the trees.
         - `n_cuts`: the random cut points tried per column and split. Many find the best cut.
+
+        The options left as None are set for each column, by how well it can be predicted.
         """
         return imputers.MissForestImputer(**_options(locals(), "where")).fill(self._frame, where)
 

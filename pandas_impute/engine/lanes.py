@@ -1,0 +1,168 @@
+"""Sixteen float32 values that a kernel handles as one, with `+ - * /` and the functions below.
+
+numba vectorises long loops, but not sixteen running sums kept in registers across a short one,
+which is where trees and distances spend their time. LLVM maps these vectors onto whatever the
+processor has. Only kernels can call this module's functions.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+WIDTH = 16
+
+_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+_INT = ir.IntType(32)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(name="pandas_impute.Lanes")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+_LANES = _LanesType()
+
+
+def _define_operator(function: Callable[..., Any], instruction: str) -> None:
+    type_callable(function)(lambda _: lambda a, b: _LANES if a == b == _LANES else None)
+    lower_builtin(function, _LANES, _LANES)(
+        lambda context, builder, signature, operands: getattr(builder, instruction)(*operands)
+    )
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
+
+
+def _operation(returns: Any, emit: Callable[..., Any], *takes: Any) -> tuple[Any, Any]:
+    return returns(*takes), lambda context, builder, signature, values: emit(builder, *values)
+
+
+def _shuffled(builder: Any, lanes: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(lanes, lanes, ir.Constant(ir.VectorType(_INT, WIDTH), order))
+
+
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _smaller(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+@intrinsic
+def pointer(typing: Any, array: Any) -> Any:
+    """A contiguous array's cells as one flat run, to index like an array, without any check.
+
+    Handing an array to a helper counts references, which costs more than a small node does.
+    The kernel's caller must keep the array alive.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return context.make_array(array)(context, builder, values[0]).data
+
+    return (types.CPointer(array.dtype)(array), emit) if array.is_contig else None
+
+
+@intrinsic
+def load(typing: Any, cells: Any, start: Any) -> Any:
+    """`cells[start : start + WIDTH]`, from a pointer to float32 or uint16."""
+
+    def emit(builder: Any, address: Any, offset: Any) -> Any:
+        is_float = cells.dtype == types.float32
+        stored = _VECTOR if is_float else ir.VectorType(ir.IntType(16), WIDTH)
+        first = builder.bitcast(builder.gep(address, [offset]), stored.as_pointer())
+        loaded = builder.load(first, align=1)
+        return loaded if is_float else builder.uitofp(loaded, _VECTOR)
+
+    return _operation(_LANES, emit, cells, types.intp)
+
+
+@intrinsic
+def store(typing: Any, cells: Any, start: Any, lanes: Any) -> Any:
+    """`cells[start : start + WIDTH] = lanes`, through a pointer to float32."""
+
+    def emit(builder: Any, address: Any, offset: Any, values: Any) -> Any:
+        first = builder.bitcast(builder.gep(address, [offset]), _VECTOR.as_pointer())
+        builder.store(values, first, align=1)
+        return values
+
+    return _operation(_LANES, emit, types.CPointer(types.float32), types.intp, _LANES)
+
+
+@intrinsic
+def spread(typing: Any, number: Any) -> Any:
+    """The same number in every lane."""
+
+    def emit(builder: Any, value: Any) -> Any:
+        first = builder.insert_element(ir.Constant(_VECTOR, None), value, _INT(0))
+        return _shuffled(builder, first, [0] * WIDTH)
+
+    return _operation(_LANES, emit, types.float32)
+
+
+@intrinsic
+def lane(typing: Any, lanes: Any, place: Any) -> Any:
+    """The number in one lane."""
+    return _operation(types.float32, ir.IRBuilder.extract_element, _LANES, types.intp)
+
+
+@intrinsic
+def maximum(typing: Any, a: Any, b: Any) -> Any:
+    """Lane by lane. Where either is NaN, `b`."""
+    return _operation(_LANES, _larger, _LANES, _LANES)
+
+
+@intrinsic
+def minimum(typing: Any, a: Any, b: Any) -> Any:
+    """Lane by lane. Where either is NaN, `b`."""
+    return _operation(_LANES, _smaller, _LANES, _LANES)
+
+
+@intrinsic
+def if_at_most(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """Lane by lane, `then if a <= b else otherwise`."""
+
+    def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<=", a, b), then, otherwise)
+
+    return _operation(_LANES, emit, _LANES, _LANES, _LANES, _LANES)
+
+
+@intrinsic
+def which_at_most(typing: Any, a: Any, b: Any) -> Any:
+    """An integer whose bit `i` says whether `a <= b` in lane `i`."""
+
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        flags = builder.bitcast(builder.fcmp_ordered("<=", a, b), ir.IntType(WIDTH))
+        return builder.zext(flags, cgutils.intp_t)
+
+    return _operation(types.intp, emit, _LANES, _LANES)
+
+
+@intrinsic
+def argmax(typing: Any, lanes: Any) -> Any:
+    """The first lane that holds the largest number. No lane may be NaN."""
+
+    def emit(builder: Any, values: Any) -> Any:
+        top = values
+        for stride in (8, 4, 2, 1):
+            top = _larger(builder, top, _shuffled(builder, top, [i ^ stride for i in range(WIDTH)]))
+        flags = builder.bitcast(builder.fcmp_ordered("==", values, top), ir.IntType(WIDTH))
+        first = builder.cttz(flags, cgutils.false_bit)
+        return builder.zext(builder.and_(first, first.type(WIDTH - 1)), cgutils.intp_t)
+
+    return _operation(types.intp, emit, _LANES)

@@ -1,0 +1,159 @@
+"""missForest (Stekhoven and Bühlmann 2012): a chain whose column models are forests.
+
+It departs from the paper in spending few trees on the early rounds, whose fills only serve as
+predictors for the next. Once they have settled, a last round grows the full forests.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from pandas_impute.engine import forest
+from pandas_impute.engine.arrays import Fills, Floats, State
+from pandas_impute.engine.chain import Chain, constant_fills, visiting_order
+from pandas_impute.engine.forest import columns
+from pandas_impute.engine.matrix import Matrix, find_gaps
+from pandas_impute.engine.workers import Workers
+
+_ROUGH_TREES = 10
+_ROWS_FOR_ERROR = 10_000
+_ROUGH_SHARE = 0.1  # of the progress bar, for each rough round
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What is None follows each column's noise."""
+
+    n_trees: int = 100
+    max_rounds: int = 10
+    column_share: float | None = None
+    min_leaf: int | None = None
+    max_depth: int | None = None
+    n_cuts: int | None = None
+
+    def shape(self, noise: float, is_category: bool) -> forest.Shape:
+        shape = columns.shape_for(noise, is_category)
+        if self.min_leaf is not None:
+            shape = replace(
+                shape, min_leaf=self.min_leaf, min_split=2, row_share=forest.Shape.row_share
+            )
+        return replace(
+            shape,
+            column_share=self.column_share or shape.column_share,
+            n_cuts=self.n_cuts or shape.n_cuts,
+            max_depth=self.max_depth,
+        )
+
+
+class MissForest:
+    """One run on one matrix: call `fill` or `learn`, once."""
+
+    def __init__(
+        self, matrix: Matrix, settings: Settings, workers: Workers, rng: np.random.Generator
+    ) -> None:
+        self._matrix, self._settings, self._workers, self._rng = matrix, settings, workers, rng
+        self._chain = Chain(matrix.gaps, constant_fills(matrix.gaps, matrix.typical))
+        self._bins = self._chain.attach(forest.Bins.of(matrix))
+        self._noise: dict[int, float] = {}
+        self._errors = np.full(matrix.n_columns, np.nan)
+
+    def fill(self) -> Fills:
+        gappy = [j for j in visiting_order(self._matrix) if len(self._matrix.gaps[j])]
+        self._run(gappy, keep=False)
+        return self._chain.fills
+
+    def learn(self) -> State:
+        """Every round's forests for all columns, so that `apply` can retrace the chain.
+
+        The last round's alone would not do: only the first has met rows that are still mean-filled.
+        """
+        matrix = self._matrix
+        return {
+            "rounds": self._run(visiting_order(matrix), keep=True),
+            "bins": self._bins.state(),
+            "errors": np.where(matrix.n_levels, self._errors, np.sqrt(self._errors)),
+            "n_rows": matrix.n_rows,
+            "n_levels": matrix.n_levels,
+            "mean": matrix.mean,
+            "scale": matrix.scale,
+            "typical": matrix.typical,
+        }
+
+    def _run(self, visited: list[int], keep: bool) -> list[dict[int, State]]:
+        """Rough rounds until one changes the fills little or no less than the last; a full one."""
+        n_trees, most_rough = self._settings.n_trees, self._settings.max_rounds - 1
+        if len(self._chain.fills) < 2:  # No fill depends on another.
+            most_rough = min(most_rough, 1)
+        rounds, changes = [], []
+        for _ in range(most_rough):
+            before = dict(self._chain.fills)
+            rounds.append(self._round(visited, min(_ROUGH_TREES, n_trees), keep, _ROUGH_SHARE))
+            changes.append(sum(self._distance(j, self._chain.fills[j], before[j]) for j in before))
+            if len(changes) > 1 and not changes[0] / 2 < changes[-1] < 0.8 * changes[-2]:
+                break
+        # Columns that only help need no better fills than they have, if they have any.
+        last = [j for j in visited if self._matrix.wanted[j] or not rounds]
+        work_left = max(1 - len(rounds) * _ROUGH_SHARE, 0)
+        return [*rounds, self._round(last, n_trees, keep, work_left, measures_error=keep)]
+
+    def _round(
+        self,
+        visited: list[int],
+        n_trees: int,
+        keep: bool,
+        share: float,
+        measures_error: bool = False,
+    ) -> dict[int, State]:
+        matrix, forests = self._matrix, {}
+
+        def model(chain: Chain, column: int) -> Floats:
+            target = columns.target_for(matrix, column)
+            noise = self._noise.get(column, columns.UNKNOWN_NOISE)
+            n_checked = 0 if column in self._noise else columns.ROWS_TO_MEASURE_NOISE
+            grown = forest.grow(
+                self._bins,
+                target,
+                np.arange(matrix.n_columns) != column,
+                chain.gaps[column],
+                self._settings.shape(noise, matrix.n_levels[column] > 0),
+                self._rng.bit_generator.random_raw(n_trees),
+                self._workers,
+                n_checked=_ROWS_FOR_ERROR if measures_error else n_checked,
+                keep=keep,
+            )
+            forests[column] = grown.trees
+            if column not in self._noise:
+                self._noise[column] = columns.measure_noise(target, grown)
+            units = matrix.n_levels[column], matrix.mean[column], matrix.scale[column]
+            if measures_error:
+                guesses = columns.verdict(grown.out_of_bag, *units)
+                truth = matrix.values[grown.checked, column]
+                self._errors[column] = self._distance(column, guesses, truth)
+            return columns.verdict(grown.answers, *units)
+
+        self._chain.run_round(dict.fromkeys(visited, model), self._workers, share)
+        return forests
+
+    def _distance(self, column: int, new: Floats, old: Floats) -> float:
+        """Free of units: the share of levels that differ, or mean squares over the variance."""
+        known = ~np.isnan(new)
+        steps = (new[known] - old[known]) / self._matrix.scale[column]
+        squares = np.count_nonzero(steps) if self._matrix.n_levels[column] else steps @ steps
+        return float(squares / len(steps)) if len(steps) else np.nan
+
+
+def apply(state: State, values: Floats, workers: Workers) -> Fills:
+    """Run the same chain on new rows, with the kept forests."""
+    gaps = find_gaps(values)
+    chain = Chain(gaps, constant_fills(gaps, state["typical"]))
+    bins = chain.attach(forest.Bins(values, **state["bins"]))
+
+    def predict(trees: State, chain: Chain, column: int) -> Floats:
+        units = state["n_levels"][column], state["mean"][column], state["scale"][column]
+        return columns.verdict(forest.predict(bins, trees, gaps[column], workers), *units)
+
+    for forests in state["rounds"]:
+        models = {j: partial(predict, trees) for j, trees in forests.items() if len(gaps[j])}
+        chain.run_round(models, workers, 1 / len(state["rounds"]))
+    return chain.fills

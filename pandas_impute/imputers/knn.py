@@ -1,0 +1,92 @@
+"""Fill from the most similar rows."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from pandas_impute.engine import neighbours
+from pandas_impute.engine.arrays import Fills, Floats, State
+from pandas_impute.engine.matrix import Matrix
+from pandas_impute.engine.workers import Workers
+from pandas_impute.errors import ImputeError
+from pandas_impute.imputers.model import Block, ModelImputer
+from pandas_impute.imputers.options import Seed, require_choice, require_count
+from pandas_impute.table.labels import Labels
+
+# Rows with gaps x donors x columns: a few minutes on two cores.
+MOST_DIFFERENCES = 2 * 10**12
+_SUGGESTED_DONORS = 20_000
+
+
+class KNNImputer(ModelImputer):
+    """The mean or the vote of each gap's nearest donors, found exactly.
+
+    The options are those of `df.impute.knn`, and `add_indicator`. A fitted imputer holds its
+    donors' rows, so guard it as you would the data.
+    """
+
+    _title = "knn"
+
+    def __init__(
+        self,
+        *,
+        n_neighbors: int = 5,
+        metric: Literal["euclidean", "manhattan", "hamming"] = "euclidean",
+        weights: Literal["uniform", "distance"] = "uniform",
+        scale: bool = True,
+        max_donors: int | None = None,
+        by: Labels = None,
+        categorical: Labels = None,
+        continuous: Labels = None,
+        columns: Labels = None,
+        exclude: Labels = None,
+        schema: Any = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+        random_state: Seed = None,
+        add_indicator: bool = False,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.weights = weights
+        self.scale = scale
+        self.max_donors = max_donors
+        self.by = by
+        self.categorical = categorical
+        self.continuous = continuous
+        self.columns = columns
+        self.exclude = exclude
+        self.schema = schema
+        self.n_jobs = n_jobs
+        self.progress = progress
+        self.random_state = random_state
+        self.add_indicator = add_indicator
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        require_count("n_neighbors", self.n_neighbors)
+        require_count("max_donors", self.max_donors, least=self.n_neighbors, or_none=True)
+        require_choice("metric", self.metric, neighbours.METRICS)
+        require_choice("weights", self.weights, ("uniform", "distance"))
+        require_choice("scale", self.scale, (True, False))
+
+    def _learn_block(
+        self, block: Block, matrix: Matrix, workers: Workers, rng: np.random.Generator
+    ) -> State:
+        if self.max_donors is None or self.max_donors >= matrix.n_rows:
+            return neighbours.learn(matrix, self.metric, self.scale, slice(None))
+        sample = rng.choice(matrix.n_rows, self.max_donors, replace=False)
+        return neighbours.learn(matrix, self.metric, self.scale, sample)
+
+    def _apply_block(self, block: Block, values: Floats, state: State, workers: Workers) -> Fills:
+        n_recipients = int((np.isnan(values) & state["wanted"]).any(axis=1).sum())
+        n_columns, n_donors = state["values"].shape
+        if self.max_donors is None and n_recipients * n_donors * n_columns > MOST_DIFFERENCES:
+            raise ImputeError(
+                f"Exact knn() would compare {n_recipients:,} rows with {n_donors:,} donors in "
+                f"{n_columns:,} columns, and takes at most {MOST_DIFFERENCES:.0e} such differences. "
+                f"Pass max_donors={_SUGGESTED_DONORS} to search a random sample, or use auto()."
+            )
+        return neighbours.apply(
+            state, values, int(self.n_neighbors), self.weights == "distance", workers
+        )

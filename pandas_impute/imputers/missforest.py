@@ -1,0 +1,121 @@
+"""Fill with chained forests."""
+
+from math import log2, sqrt
+from numbers import Integral, Real
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from pandas_impute.engine import missforest
+from pandas_impute.engine.arrays import Fills, Floats, State
+from pandas_impute.engine.matrix import Matrix
+from pandas_impute.engine.workers import Workers
+from pandas_impute.errors import ImputeError
+from pandas_impute.imputers.model import Block, ModelImputer
+from pandas_impute.imputers.options import Seed, require_count
+from pandas_impute.imputers.out_of_bag import errors_by_column
+from pandas_impute.table.labels import Labels
+
+_COUNT_RULES = {"sqrt": sqrt, "log2": log2}
+
+
+class MissForestImputer(ModelImputer):
+    """missForest (Stekhoven and Bühlmann 2012), with extremely randomised trees.
+
+    The options are those of `df.impute.missforest`, and `add_indicator`.
+    """
+
+    _title = "missforest"
+
+    def __init__(
+        self,
+        *,
+        n_estimators: int = 100,
+        max_iter: int = 10,
+        max_features: float | Literal["sqrt", "log2"] | None = None,
+        min_samples_leaf: int | None = None,
+        max_depth: int | None = None,
+        n_cuts: int | None = None,
+        by: Labels = None,
+        categorical: Labels = None,
+        continuous: Labels = None,
+        columns: Labels = None,
+        exclude: Labels = None,
+        schema: Any = None,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+        random_state: Seed = None,
+        add_indicator: bool = False,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_iter = max_iter
+        self.max_features = max_features
+        self.min_samples_leaf = min_samples_leaf
+        self.max_depth = max_depth
+        self.n_cuts = n_cuts
+        self.by = by
+        self.categorical = categorical
+        self.continuous = continuous
+        self.columns = columns
+        self.exclude = exclude
+        self.schema = schema
+        self.n_jobs = n_jobs
+        self.progress = progress
+        self.random_state = random_state
+        self.add_indicator = add_indicator
+
+    @property
+    def n_iter_(self) -> int:
+        """The rounds that `fit` ran; with `by`, the most in any group."""
+        return max((len(fitted["model"]["rounds"]) for fitted in self.models_.values()), default=0)
+
+    @property
+    def oob_error_(self) -> "pd.Series[float]":
+        """Out of bag, by column: RMSE in standard deviations, or the share of levels wrong."""
+        return errors_by_column(self.models_, self.columns_)
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        require_count("n_estimators", self.n_estimators)
+        require_count("max_iter", self.max_iter)
+        for option in ("min_samples_leaf", "max_depth", "n_cuts"):
+            require_count(option, getattr(self, option), or_none=True)
+        self._column_share(1)
+
+    def _fill_block(
+        self, block: Block, matrix: Matrix, workers: Workers, rng: np.random.Generator
+    ) -> Fills:
+        return missforest.MissForest(matrix, self._settings(matrix), workers, rng).fill()
+
+    def _learn_block(
+        self, block: Block, matrix: Matrix, workers: Workers, rng: np.random.Generator
+    ) -> State:
+        return missforest.MissForest(matrix, self._settings(matrix), workers, rng).learn()
+
+    def _apply_block(self, block: Block, values: Floats, state: State, workers: Workers) -> Fills:
+        return missforest.apply(state, values, workers)
+
+    def _settings(self, matrix: Matrix) -> missforest.Settings:
+        return missforest.Settings(
+            n_trees=self.n_estimators,
+            max_rounds=self.max_iter,
+            column_share=self._column_share(max(matrix.n_columns - 1, 1)),
+            min_leaf=self.min_samples_leaf,
+            max_depth=self.max_depth,
+            n_cuts=self.n_cuts,
+        )
+
+    def _column_share(self, n_predictors: int) -> float | None:
+        wanted: Any = self.max_features
+        if wanted is None:
+            return None
+        if isinstance(wanted, str) and wanted in _COUNT_RULES:
+            return max(_COUNT_RULES[wanted](n_predictors), 1) / n_predictors
+        if isinstance(wanted, Integral) and int(wanted) >= 1:
+            return min(int(wanted) / n_predictors, 1.0)
+        if isinstance(wanted, Real) and 0 < float(wanted) <= 1:
+            return float(wanted)
+        raise ImputeError(
+            f"max_features= must be a count, a share in (0, 1], 'sqrt' or 'log2', not {wanted!r}."
+        )
