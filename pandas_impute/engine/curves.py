@@ -9,25 +9,28 @@ DEGREES = {"linear": 1, "quadratic": 2, "cubic": 3, "pchip": 3}
 
 
 def interpolate(timeline: Timeline, values: Floats, around: Around, method: str) -> Floats:
-    """Values for gaps that have a reading on both sides. `values` follow the timeline."""
+    """Values for gaps that have a reading on both sides. `values` go by row."""
     gaps, before, after = around
     span = timeline.distance(before, after)
     # A gap at the very time of both its readings lies midway between them.
     share = np.divide(
         timeline.distance(before, gaps), span, np.full(len(gaps), 0.5), where=span > 0
     )
-    fills = values[before] + (values[after] - values[before]) * share
+    first, last = values.take(timeline.rows(before)), values.take(timeline.rows(after))
+    fills: Floats = first + (last - first) * share
     if method == "linear" or not len(gaps):
         return fills
 
+    values = timeline.arrange(values)
     readings = np.flatnonzero(~np.isnan(values))
     x, y, groups, knot_of = _distinct_readings(timeline, values, readings)
-    left = knot_of[np.searchsorted(readings, before)]
+    reading = np.searchsorted(readings, before)
+    left, right = knot_of[reading], knot_of[reading + 1]
     sizes = np.bincount(groups)
     # Too few readings for the degree asked give the highest degree they allow.
     degrees = np.minimum(sizes - 1, DEGREES[method])
     for degree in (2, 3):
-        curved = np.flatnonzero((degrees[groups[left]] == degree) & (span > 0))
+        curved = np.flatnonzero((degrees[groups[left]] == degree) & (left < right))
         if not len(curved):
             continue
         start = left[curved]
@@ -97,4 +100,5 @@ def _pchip(x: Floats, y: Floats, groups: Ints, left: Ints, share: Floats) -> Flo
     bend_left = slope(left, left - 1) - secants[left]
     bend_right = slope(left, left + 1) - secants[left]
     bend = (1 - share) * (bend_left * (1 - share) - bend_right * share)
-    return y[left] + widths[left] * share * (secants[left] + bend)  # type: ignore[no-any-return]
+    fills: Floats = y[left] + widths[left] * share * (secants[left] + bend)
+    return fills

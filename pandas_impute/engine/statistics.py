@@ -1,48 +1,57 @@
-"""The mean, median or mode of each group's observed values; NaN for a group with none."""
+"""The mean, median or mode of each group; NaN for a group with no observed value.
+
+Each function takes a column with NaN in its gaps, the rows of those gaps, and the groups.
+"""
 
 import numpy as np
 
 from pandas_impute.engine.arrays import Floats, Ints
+from pandas_impute.engine.grouping import NO_GROUP, Groups
 
 
-def means(observed: Floats, groups: Ints | None, n_groups: int) -> Floats:
-    if groups is None:
-        return np.array([observed.mean()])
-    sizes = np.bincount(groups, minlength=n_groups)
-    return np.bincount(groups, observed, n_groups) / np.where(sizes, sizes, np.nan)
+def means(values: Floats, gaps: Ints, groups: Groups) -> Floats:
+    terms = values.copy()
+    terms[gaps] = 0
+    if not groups.keys:
+        return np.array([terms.sum() / (len(terms) - len(gaps))])
+    sums = np.zeros(groups.count + 1)  # The entry at the end takes the rows in no group.
+    np.add.at(sums, groups.codes, terms)
+    counts = _counts(gaps, groups)
+    return sums[:-1] / np.where(counts, counts, np.nan)
 
 
-def medians(observed: Floats, groups: Ints | None, n_groups: int) -> Floats:
-    if groups is None:
-        middle = len(observed) // 2
-        split = np.partition(observed, middle)
-        below = split[middle] if len(observed) % 2 else split[:middle].max()
-        return np.array([(below + split[middle]) / 2])
-    ranked = _sorted_within(observed, groups)
-    sizes = np.bincount(groups, minlength=n_groups)
-    starts = np.cumsum(sizes) - sizes
-    ranked = np.append(ranked, np.nan)
-    middles = (ranked[starts + (sizes - 1) // 2] + ranked[starts + sizes // 2]) / 2
-    return np.where(sizes, middles, np.nan)
-
-
-def modes(observed: Floats, groups: Ints | None, n_groups: int) -> Floats:
-    """Of tied values the smallest, so that row order does not matter."""
-    if groups is None:
-        values, counts = np.unique(observed, return_counts=True)
-        return values[[counts.argmax()]]
-    values, ranks = np.unique(observed, return_inverse=True)
-    pairs, counts = np.unique(groups * len(values) + ranks, return_counts=True)
-    group, rank = np.divmod(pairs, max(len(values), 1))
-    best_first = np.lexsort((-counts, group))
-    present, first = np.unique(group[best_first], return_index=True)
-    result = np.full(n_groups, np.nan)
-    result[present] = values[rank[best_first[first]]]
+def medians(values: Floats, gaps: Ints, groups: Groups) -> Floats:
+    if not groups.keys:
+        count = len(values) - len(gaps)
+        split = values.copy()
+        split[gaps] = np.inf  # NaN would force NumPy onto a slower path.
+        split.partition(count // 2)
+        upper = split[count // 2]
+        return np.array([upper if count % 2 else (split[: count // 2].max() + upper) / 2])
+    counts, result = _counts(gaps, groups), np.full(groups.count, np.nan)
+    for stacked, rows in groups.stacks:
+        ranked = values.take(rows)
+        ranked.sort()  # Gaps go last.
+        lines, observed = np.arange(len(stacked)), counts[stacked]
+        result[stacked] = (ranked[lines, (observed - 1) // 2] + ranked[lines, observed // 2]) / 2
     return result
 
 
-def _sorted_within(observed: Floats, groups: Ints) -> Floats:
-    """Values by group and then by size. Two plain sorts beat `lexsort` several times over."""
-    order = np.argsort(observed)
-    keys = np.sort(groups[order] << 32 | np.arange(len(order)))
-    return observed[order[keys & 0xFFFFFFFF]]
+def modes(values: Floats, gaps: Ints, groups: Groups) -> Floats:
+    """Of tied values the smallest, so that row order does not matter."""
+    if not groups.keys:
+        distinct, counts = np.unique(np.delete(values, gaps), return_counts=True)
+        return distinct[[counts.argmax()]]
+    result = np.full(groups.count, np.nan)
+    for stacked, rows in groups.stacks:
+        ranked = np.sort(values.take(rows))
+        places = np.arange(ranked.shape[1])
+        # NaN differs from itself, so gaps form no run.
+        starts = np.where(np.diff(ranked, prepend=np.nan) != 0, places, 0)
+        run_lengths = places - np.maximum.accumulate(starts, axis=1)
+        result[stacked] = ranked[np.arange(len(stacked)), run_lengths.argmax(axis=1)]
+    return result
+
+
+def _counts(gaps: Ints, groups: Groups) -> Ints:
+    return groups.sizes - np.bincount(groups.codes[gaps] - NO_GROUP, minlength=groups.count + 1)[1:]

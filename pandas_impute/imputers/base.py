@@ -1,6 +1,5 @@
 """What every imputer does: validate, encode, fill, write back."""
 
-from dataclasses import asdict
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from pandas_impute.errors import ImputeError, listed
 from pandas_impute.table.column import Column, Kind
 from pandas_impute.table.encoding import find_missing
 from pandas_impute.table.table import Fill, Roles, Table, read_table
+from pandas_impute.table.writing import private_copy
 
 # Of a pickled imputer. Whoever changes the fitted state raises it and migrates in `__setstate__`.
 FORMAT_VERSION = 1
@@ -35,7 +35,7 @@ class BaseImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # typ
     def read(self, frame: pd.DataFrame, where: Any = None) -> Table:
         """Check the options, and read a copy of the frame as this imputer sees it."""
         self._check_options()
-        return read_table(frame.copy(), self._roles(), where)
+        return read_table(private_copy(frame), self._roles(), where)
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Learn from a DataFrame or an array. `y` is ignored."""
@@ -44,7 +44,7 @@ class BaseImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # typ
         self._learn(table)
         self.columns_ = {position: cells.column for position, cells in table.cells.items()}
         self.groups_ = table.groups.keys
-        self.labels_ = list(frame.columns)
+        self.labels_: list[Any] = frame.columns.tolist()
         self.n_features_in_ = frame.shape[1]
         self.gappy_columns_ = np.flatnonzero(
             [
@@ -52,7 +52,7 @@ class BaseImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # typ
                 for p, (_, series) in enumerate(frame.items())
             ]
         )
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(label, str) for label in self.labels_):
             self.feature_names_in_ = np.array(self.labels_, dtype=object)
         return self
@@ -61,13 +61,10 @@ class BaseImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # typ
         """Fill new rows. A frame comes back as a frame, its columns in the order `fit` saw."""
         check_is_fitted(self)
         frame = self._line_up(X)
-        table = self._read_fitted(frame.copy())
+        table = self._read_fitted(private_copy(frame))
         filled = self._finish(table, self._apply(table) if table.has_gaps() else {})
         if self.add_indicator:
-            names = self.get_feature_names_out()[self.n_features_in_ :]
-            flags = np.array([find_missing(frame.iloc[:, p]) for p in self.gappy_columns_], bool)
-            indicators = pd.DataFrame(flags.reshape(len(names), len(frame)).T, frame.index, names)
-            filled = pd.concat([filled, indicators], axis=1)
+            filled = pd.concat([filled, self._indicators(frame)], axis=1)
             filled.attrs = frame.attrs
         if isinstance(X, pd.DataFrame):
             return filled
@@ -77,7 +74,7 @@ class BaseImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # typ
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the columns that `transform` returns."""
         names: Array = super().get_feature_names_out(input_features)
-        flagged = names[self.gappy_columns_] if self.add_indicator else []
+        flagged = names[self.gappy_columns_] if self.add_indicator else names[:0]
         return np.array([*names, *(f"missingindicator_{name}" for name in flagged)], dtype=object)
 
     def _check_options(self) -> None:
@@ -105,10 +102,17 @@ class BaseImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # typ
         table.report(fills, self._cause_of_gaps)
         return table.write(fills, into=table.frame)
 
+    def _indicators(self, frame: pd.DataFrame) -> pd.DataFrame:
+        names = self.get_feature_names_out()[self.n_features_in_ :]
+        flags = np.empty((len(frame), len(names)), dtype=bool)
+        for place, position in enumerate(self.gappy_columns_.tolist()):
+            flags[:, place] = find_missing(frame.iloc[:, int(position)])
+        return pd.DataFrame(flags, frame.index, names)
+
     def _line_up(self, X: Any) -> pd.DataFrame:
         """The input with the columns of `fit`: a frame's by name, an array's by position."""
         frame = _as_frame(X)
-        if list(frame.columns) == self.labels_:
+        if frame.columns.tolist() == self.labels_:
             return frame
         fitted_on_array = self.labels_ == list(range(self.n_features_in_))
         if not isinstance(X, pd.DataFrame) or (fitted_on_array and 0 not in frame.columns):
@@ -118,17 +122,21 @@ class BaseImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # typ
                     f"{self.n_features_in_} features as input."
                 )
             return frame if isinstance(X, pd.DataFrame) else frame.set_axis(self.labels_, axis=1)
-        if absent := [label for label in self.labels_ if label not in frame.columns]:
+        fitted = pd.Index(self.labels_, dtype=object, tupleize_cols=False)
+        given = frame.columns.to_flat_index().astype(object)
+        if given.equals(fitted):  # Unlike the lists above, these agree that NaN is NaN.
+            return frame
+        if absent := fitted[~fitted.isin(given)].tolist():
             raise ImputeError(
                 f"The table lacks {listed(absent)}, which fit saw. Add it, with gaps if need be."
             )
-        if extra := frame.columns.difference(self.labels_, sort=False).tolist():
+        if extra := given[~given.isin(fitted)].tolist():
             raise ImputeError(
                 f"The table has {listed(extra)}, which fit never saw. Drop it, or fit again."
             )
-        if not frame.columns.is_unique or frame.shape[1] != self.n_features_in_:
+        if not (given.is_unique and fitted.is_unique):
             raise ImputeError("Repeated labels cannot be matched by name. Keep the order of fit.")
-        return frame[self.labels_]
+        return frame.iloc[:, given.get_indexer(fitted)]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "columns_")
@@ -143,14 +151,14 @@ class BaseImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # typ
         state = {**vars(self), "format_version": FORMAT_VERSION}
         if "columns_" in state:
             state["columns_"] = {
-                position: {**asdict(column), "kind": column.kind.name}
+                position: {**vars(column), "kind": column.kind.name}
                 for position, column in self.columns_.items()
             }
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        version = vars(self).pop("format_version")
+        self.__dict__.update(state)
+        version = self.__dict__.pop("format_version")
         if version > FORMAT_VERSION:
             raise ImputeError(
                 f"This imputer was stored in format {version}, and this pandas-impute reads up to "
@@ -167,5 +175,7 @@ def _as_frame(X: Any) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         return X
     array = check_array(X, dtype=None, ensure_all_finite=False)
+    if array.dtype.kind == "U":  # NumPy spells out every cell of a list that holds any text.
+        array = np.asarray(X, dtype=object)
     # check_array drops a masked array's mask, and with it the gaps.
     return pd.DataFrame(X if np.ma.isMaskedArray(X) else array)

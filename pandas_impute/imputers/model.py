@@ -80,8 +80,8 @@ class ModelImputer(BaseImputer):
     def _apply(self, table: Table) -> dict[int, Fill]:
         fills = no_fills(table)
         with self.workers() as workers:
-            for group, rows in enumerate(table.groups.rows()):
-                if len(rows) and (fitted := self.models_.get(group)):
+            for rows in table.groups.rows():
+                if fitted := self.models_.get(int(table.groups.codes[rows[0]])):
                     block = Block(table, rows, fitted["positions"])
                     values = table.values(block.positions, rows)
                     with workers.part(len(rows) / len(table.frame)):
@@ -98,7 +98,7 @@ class ModelImputer(BaseImputer):
     ) -> Iterator[tuple[Block, Matrix, np.random.Generator]]:
         """Each group that has something to learn from, with random numbers of its own."""
         self._refuse_past_limits(table)
-        seed = generator(getattr(self, "random_state", 0)).integers(2**63)
+        seed = int(generator(getattr(self, "random_state", 0)).integers(2**63))
         usable, targets = table.usable, set(table.targets)
         for group, rows in enumerate(table.groups.rows()):
             positions = [p for p in usable if not table.cells[p].missing[rows].all()]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from pandas_impute.engine import curves
 from pandas_impute.engine.arrays import Array, Ints
+from pandas_impute.engine.columnwise import each_column
 from pandas_impute.engine.timeline import NONE, Around, Timeline
 from pandas_impute.imputers.base import BaseImputer
 from pandas_impute.imputers.options import require_choice, require_count
@@ -26,7 +27,7 @@ class OrderedImputer(BaseImputer):
     _cause_of_gaps = "the row has no group or no time, or its group has no reading"
 
     def _fill_gaps(
-        self, timeline: Timeline, cells: Cells, around: Around, reach: float
+        self, timeline: Timeline, cells: Cells, gaps: Ints, reach: float
     ) -> tuple[Ints, Array]:
         """The places that get a fill, and for each a value or the row to copy."""
         raise NotImplementedError
@@ -38,8 +39,9 @@ class OrderedImputer(BaseImputer):
         self._order(table)  # Nothing is learnt, but a bad order should show at fit.
 
     def _read_fitted(self, frame: pd.DataFrame) -> Table:
-        # A column that was empty at fit may have readings now, and any group is welcome.
-        known = {p: column for p, column in self.columns_.items() if column.kind is not Kind.EMPTY}
+        # Any group is welcome, an empty column may have readings now, and dates may have hours.
+        afresh = (Kind.EMPTY, Kind.TIME)
+        known = {p: column for p, column in self.columns_.items() if column.kind not in afresh}
         return read_table(frame, self._roles(), fitted_columns=known)
 
     def _order(self, table: Table) -> tuple[Timeline, float]:
@@ -48,23 +50,22 @@ class OrderedImputer(BaseImputer):
 
     def _apply(self, table: Table) -> dict[int, Fill]:
         timeline, reach = self._order(table)
-        fills = {}
-        for position in table.targets:
+
+        def fill(position: int) -> Fill:
             cells = table.cells[position]
-            if not cells.missing.any():
-                continue
-            around = timeline.around(cells.missing)
-            places, values = self._fill_gaps(timeline, cells, around, reach)
+            gaps = timeline.gaps(cells.missing)
+            places, values = self._fill_gaps(timeline, cells, gaps, reach)
             rows = timeline.rows(places)
             hopeless = timeline.unplaced[cells.missing[timeline.unplaced]]
             if self.edges == "nearest":
-                alone = around.gaps[(around.before == NONE) & (around.after == NONE)]
+                alone = gaps[(timeline.before(gaps) == NONE) & (timeline.after(gaps) == NONE)]
                 hopeless = np.append(hopeless, timeline.rows(alone))
             if len(hopeless):
                 nothing = np.full(len(hopeless), np.nan if values.dtype.kind == "f" else NONE)
                 rows, values = np.append(rows, hopeless), np.append(values, nothing)
-            fills[position] = Fill(rows, values)
-        return fills
+            return Fill(rows, values)
+
+        return each_column(fill, table.gappy_targets(), len(table.frame))
 
 
 class CarryImputer(OrderedImputer):
@@ -99,12 +100,13 @@ class CarryImputer(OrderedImputer):
         require_count("limit", self.limit, or_none=True)
 
     def _fill_gaps(
-        self, timeline: Timeline, cells: Cells, around: Around, reach: float
+        self, timeline: Timeline, cells: Cells, gaps: Ints, reach: float
     ) -> tuple[Ints, Array]:
-        gaps, before, after = around
-        source, other = (before, after) if self._carries_forward else (after, before)
+        sides = timeline.before, timeline.after
+        usual, other = sides if self._carries_forward else reversed(sides)
+        source = usual(gaps)
         if self.edges == "nearest":
-            source = np.where(source == NONE, other, source)
+            source = np.where(source == NONE, other(gaps), source)
         filled = source != NONE
         if self.limit is not None:
             filled &= np.abs(gaps - source) <= self.limit
@@ -167,9 +169,9 @@ class InterpolationImputer(OrderedImputer):
         require_choice("method", self.method, curves.DEGREES)
 
     def _fill_gaps(
-        self, timeline: Timeline, cells: Cells, around: Around, reach: float
+        self, timeline: Timeline, cells: Cells, gaps: Ints, reach: float
     ) -> tuple[Ints, Array]:
-        gaps, before, after = around
+        before, after = timeline.before(gaps), timeline.after(gaps)
         inside = (before != NONE) & (after != NONE)
         at_edge = np.flatnonzero((before == NONE) != (after == NONE))
         if self.edges == "keep":
@@ -187,6 +189,5 @@ class InterpolationImputer(OrderedImputer):
             until = timeline.distance(between.gaps, between.after)
             nearer = np.where(since <= until, between.before, between.after)
             return places, timeline.rows(np.append(nearer, nearest))
-        values = timeline.arrange(cells.values)
-        inner = curves.interpolate(timeline, values, between, self.method)
-        return places, np.append(inner, values[nearest])
+        inner = curves.interpolate(timeline, cells.values, between, self.method)
+        return places, np.append(inner, cells.values[timeline.rows(nearest)])

@@ -7,14 +7,15 @@ import numpy as np
 
 from pandas_impute.engine import statistics
 from pandas_impute.engine.arrays import Floats, Ints
+from pandas_impute.engine.columnwise import each_column
+from pandas_impute.engine.grouping import Groups
 from pandas_impute.imputers.base import BaseImputer
-from pandas_impute.table.groups import NO_GROUP
 from pandas_impute.table.labels import Labels
 from pandas_impute.table.table import Fill, Table
 
 
 class StatisticImputer(BaseImputer):
-    _statistic: ClassVar[Callable[[Floats, Ints | None, int], Floats]]
+    _statistic: ClassVar[Callable[[Floats, Ints, Groups], Floats]]
 
     def __init__(
         self,
@@ -32,33 +33,36 @@ class StatisticImputer(BaseImputer):
         self.add_indicator = add_indicator
 
     def _learn(self, table: Table) -> None:
-        self.statistics_ = {position: self._measure(table, position) for position in table.targets}
+        def measure(position: int) -> Floats:
+            return self._measure(table, position, table.cells[position].missing.nonzero()[0])
+
+        self.statistics_ = each_column(measure, table.targets, len(table.frame))
 
     def _apply(self, table: Table) -> dict[int, Fill]:
-        return _spread(table, self.statistics_.__getitem__)
+        def fill(position: int) -> Fill:
+            return _spread(self.statistics_[position], table.gaps(position), table.groups)
+
+        return each_column(fill, table.gappy_targets(), len(table.frame))
 
     def _fill_once(self, table: Table) -> dict[int, Fill]:
-        return _spread(table, lambda position: self._measure(table, position))
+        def fill(position: int) -> Fill:
+            gaps = table.cells[position].missing.nonzero()[0]
+            return _spread(self._measure(table, position, gaps), gaps, table.groups)
 
-    def _measure(self, table: Table, position: int) -> Floats:
+        return each_column(fill, table.gappy_targets(), len(table.frame))
+
+    def _measure(self, table: Table, position: int, gaps: Ints) -> Floats:
         """The column's encoded fill for each group."""
-        column, values, missing = table.cells[position]
+        column, values, _ = table.cells[position]
         statistic = statistics.modes if column.n_levels else type(self)._statistic
-        if not table.groups.keys:
-            return statistic(values[~missing], None, 1)
-        counted = ~missing & (table.groups.codes != NO_GROUP)
-        return statistic(values[counted], table.groups.codes[counted], table.groups.count)
+        return statistic(values, gaps, table.groups)
 
 
-def _spread(table: Table, by_group: Callable[[int], Floats]) -> dict[int, Fill]:
-    fills = {}
-    for position in table.targets:
-        if len(rows := table.gaps(position)):
-            # The extra entry at the end serves the rows in no group.
-            fills[position] = Fill(
-                rows, np.append(by_group(position), np.nan)[table.groups.codes[rows]]
-            )
-    return fills
+def _spread(by_group: Floats, gaps: Ints, groups: Groups) -> Fill:
+    if not groups.keys:
+        return Fill(gaps, by_group.repeat(len(gaps)))
+    # The extra entry at the end serves the rows in no group.
+    return Fill(gaps, np.append(by_group, np.nan)[groups.codes[gaps]])
 
 
 class MeanImputer(StatisticImputer):

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from enum import StrEnum
 from math import inf
+from typing import Any
 
 from pandas_impute.engine.arrays import Array
 
@@ -40,6 +41,7 @@ class Column:
     origin: int = 0  # keeps huge integers and times exact in floats
     step: int = 1
     unit: str = ""  # of a time: the NumPy dtype that `origin` and `step` count in
+    example: Any = None  # of a time or a decimal: a cell whose zone or precision fills are given
     low: float = -inf  # a schema's bounds, encoded
     high: float = inf
 

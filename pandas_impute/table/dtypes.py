@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from pandas_impute.engine.arrays import Array, Floats
+from pandas_impute.engine.arrays import Array, Floats, Ints
 
 Series: TypeAlias = "pd.Series[Any]"
 
@@ -58,15 +58,22 @@ _BY_CONTENT = {
 def family_of(series: Series) -> Family:
     """The family by dtype or, where that says too little (as `object` does), by the cells."""
     dtype = series.dtype
-    if isinstance(dtype, pd.SparseDtype):
-        return Family.OTHER
     if dtype.kind in _BY_DTYPE_KIND:
         return _BY_DTYPE_KIND[dtype.kind]
-    if isinstance(dtype, pd.CategoricalDtype):
+    if isinstance(dtype, pd.CategoricalDtype) or _is_dictionary(dtype):
         return Family.CATEGORY
     if isinstance(dtype, pd.StringDtype) or dtype.kind == "U":
         return Family.TEXT
-    cells = series.dropna().to_numpy(dtype=object)
+    if isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "scale"):
+        return Family.DECIMAL
+    try:
+        cells = series.to_numpy(dtype=object)
+    except NotImplementedError:  # An Arrow type that pandas can hold but not read.
+        return Family.OTHER
+    return family_of_cells(cells[~pd.isna(cells)])
+
+
+def family_of_cells(cells: Array) -> Family:
     content = pd.api.types.infer_dtype(cells)
     if content.startswith("mixed") and content not in _BY_CONTENT:
         # Spreadsheets give such columns: numbers, with words in between.
@@ -79,8 +86,8 @@ def as_floats(series: Series) -> Floats:
     """Numbers, with NaN for every way of marking a gap. May be a view: never write to it."""
     if isinstance(series.dtype, np.dtype) and series.dtype.kind != "O":
         return np.asarray(series.values, dtype=np.float64)
-    if series.dtype.kind == "O":
-        cells = series.to_numpy(dtype=object)
+    if series.dtype.kind == "O" or isinstance(series.dtype, pd.SparseDtype):
+        cells = series.to_numpy()
         return np.where(pd.isna(cells), np.nan, cells).astype(np.float64)
     return series.to_numpy(dtype=np.float64, na_value=np.nan)
 
@@ -91,9 +98,51 @@ def as_times(series: Series, family: Family) -> Array:
         return pd.TimedeltaIndex(series).to_numpy()
     if isinstance(series.dtype, pd.PeriodDtype):
         return pd.PeriodIndex(series).to_timestamp().to_numpy()
-    return pd.DatetimeIndex(pd.to_datetime(series, utc=True)).tz_localize(None).to_numpy()
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind == "M":
+        return series.to_numpy()
+    try:
+        moments = pd.DatetimeIndex(pd.to_datetime(series, utc=True, cache=False))
+    except pd.errors.OutOfBoundsDatetime:  # pandas 2 tries nanoseconds, which end in 2262.
+        moments = pd.DatetimeIndex(series.astype(object), dtype="datetime64[us, UTC]")
+    return moments.tz_convert(None).to_numpy()
+
+
+def tick_of(times: Array) -> Any:
+    """The duration that NumPy counts these times in."""
+    return np.ones((), f"m8[{np.datetime_data(times.dtype)[0]}]")[()]
+
+
+def factorize(series: Series) -> tuple[Ints, Array]:
+    """Each cell's place among the distinct values, or -1 for a gap; and those values."""
+    dtype = series.dtype
+    if dtype.kind == "f":
+        return pd.factorize(as_floats(series))
+    if isinstance(dtype, np.dtype) and dtype.kind in "iubO":
+        return pd.factorize(np.asarray(series.values))
+    codes, seen = series.array.factorize()
+    return codes, np.asarray(seen) if dtype.kind in "iub" else as_objects(seen.tolist())
+
+
+def level_order(series: Series) -> list[Any] | None:
+    """The levels that a category dtype or an Arrow dictionary lists, in its order."""
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return series.dtype.categories.tolist()
+    if _is_dictionary(series.dtype):
+        import pyarrow as pa
+
+        cells = pa.table({"cells": series.array})["cells"]
+        return list(cells.combine_chunks().dictionary.tolist())
+    return None
+
+
+def is_ordered(dtype: Any) -> bool:
+    return bool(getattr(getattr(dtype, "pyarrow_dtype", dtype), "ordered", False))
 
 
 def as_objects(values: Any) -> Array:
     """A flat array of Python objects, even if they are tuples."""
     return np.fromiter(values, dtype=object, count=len(values))
+
+
+def _is_dictionary(dtype: Any) -> bool:
+    return isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "index_type")

@@ -3,20 +3,20 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from pandas_impute.engine.arrays import Bools, Floats
 from pandas_impute.errors import ImputeError
 from pandas_impute.table.column import Column, Kind
 from pandas_impute.table.dtypes import (
     NUMBERS,
-    TIMES,
     Family,
     Series,
     as_floats,
     as_times,
+    factorize,
     family_of,
 )
+from pandas_impute.table.text import as_number, warn_of_untidy_levels
 
 
 class Cells(NamedTuple):
@@ -34,24 +34,16 @@ def encode(series: Series, column: Column) -> Cells:
         return _encode_levels(series, column)
 
     family = family_of(series)
-    if column.kind is Kind.TIME and family in TIMES:
+    durations = column.unit.startswith("timedelta")
+    if column.kind is Kind.TIME and family is (Family.TIMEDELTA if durations else Family.DATETIME):
         times = as_times(series, family).astype(column.unit)
         values = (times.view(np.int64) - column.origin) / column.step
         values[np.isnat(times)] = np.nan
     elif column.kind is not Kind.TIME and family in (*NUMBERS, Family.BOOL):
         values = _encode_numbers(series, column, family)
-    elif series.isna().all():  # pandas gives a column of nothing but gaps any dtype.
-        values = np.full(len(series), np.nan)
     else:
-        expected, remedy = (
-            ("times", "pd.to_datetime")
-            if column.kind is Kind.TIME
-            else ("numbers", "df.impute.mark_missing() or pd.to_numeric")
-        )
-        raise ImputeError(
-            f"Column {column.label!r} should hold {expected}, but has dtype {series.dtype} and "
-            f"values such as {series.dropna().iloc[0]!r}. Convert it with {remedy}."
-        )
+        _require_no_values(series, column)
+        values = np.full(len(series), np.nan)
     return Cells(column, values, np.isnan(values))
 
 
@@ -59,11 +51,11 @@ def find_missing(series: Series) -> Bools:
     """The gaps of any column. A NaN stored in a nullable or Arrow float column is one too."""
     if series.dtype.kind == "f":
         return np.isnan(as_floats(series))
-    return series.isna().to_numpy(dtype=bool)
+    return np.asarray(series.array.isna(), dtype=bool)
 
 
 def refuse_infinity(values: Floats, label: object) -> None:
-    if np.isinf(values).any():
+    if np.count_nonzero(np.isinf(values)):
         raise ImputeError(
             f"Column {label!r} holds infinity, which cannot be learnt from. "
             "Turn it into a gap with df.impute.mark_missing(), or pass the column in exclude=."
@@ -77,18 +69,47 @@ def _encode_numbers(series: Series, column: Column, family: Family) -> Floats:
         values[present] = [int(cell) - column.origin for cell in series.array[present]]
         return values
     values = as_floats(series)
-    refuse_infinity(values, column.label)
-    return values - column.origin if column.origin else values
+    if family is not Family.INTEGER:
+        refuse_infinity(values, column.label)
+    return values - float(column.origin) if column.origin else values
 
 
 def _encode_levels(series: Series, column: Column) -> Cells:
     assert column.levels is not None
-    if series.dtype.kind == "f":
-        codes, seen = pd.factorize(as_floats(series))
+    if column.kind is Kind.TWO_VALUED and family_of(series) not in (*NUMBERS, Family.BOOL):
+        _require_no_values(series, column)
+    codes, seen = factorize(series)
+    if seen.dtype.kind == "f":
         refuse_infinity(seen, column.label)
-    else:
-        codes, seen = pd.factorize(series.array)  # type: ignore[assignment]
-    place = {level: code for code, level in enumerate(column.levels)}
+    levels, labels = column.levels.tolist(), seen.tolist()
+    places = dict(zip(levels, range(len(levels)), strict=True))
+    if unseen := [label for label in labels if label not in places]:
+        spelled = {_spelling(level): place for level, place in places.items()}
+        places |= {label: spelled[key] for label in unseen if (key := _spelling(label)) in spelled}
+        warn_of_untidy_levels(column.label, [label for label in unseen if label not in places])
     # The extra entry at the end serves the code -1, which marks a gap.
-    lookup = np.array([*(place.get(level, np.nan) for level in seen), np.nan])
+    lookup = np.array([*(places.get(label, np.nan) for label in labels), np.nan])
     return Cells(column, lookup[codes], codes < 0)
+
+
+def _spelling(level: object) -> object:
+    """What is left of a level when a file of a few rows is read: "01" may come back as 1."""
+    text = str(level).strip()
+    number = as_number(text.lstrip("0") or text)
+    return text if number is None else number
+
+
+def _require_no_values(series: Series, column: Column) -> None:
+    """Refuse a dtype of the wrong family, unless pandas had only gaps to guess it from."""
+    if find_missing(series).all():
+        return
+    expected, remedy = (
+        ("times", "pd.to_datetime")
+        if column.kind is Kind.TIME
+        else ("numbers", "df.impute.mark_missing() or pd.to_numeric")
+    )
+    cells = sorted(series.dropna().tolist(), key=lambda cell: as_number(cell) is not None)
+    raise ImputeError(
+        f"Column {column.label!r} should hold {expected}, but has dtype {series.dtype} and "
+        f"values such as {cells[0]!r}. Convert it with {remedy}."
+    )

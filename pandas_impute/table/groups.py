@@ -1,37 +1,28 @@
 """Which group of `by` each row belongs to."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
-from pandas_impute.engine.arrays import Array, Ints
+from pandas_impute.engine.arrays import Array
+from pandas_impute.engine.grouping import NO_GROUP, Groups
 from pandas_impute.errors import ImputeError, listed
+from pandas_impute.table.dtypes import factorize
 from pandas_impute.table.labels import Labels, as_list, key_values
-
-NO_GROUP = -1
-
-
-class Groups(NamedTuple):
-    codes: Ints  # each row's group, or NO_GROUP where a part of its key is missing
-    keys: list[Array]  # for each label in `by`, its value in each group
-
-    @property
-    def count(self) -> int:  # type: ignore[override]
-        return len(self.keys[0]) if self.keys else 1
-
-    def rows(self) -> list[Ints]:
-        """The rows of each group."""
-        order = np.argsort(self.codes, kind="stable")
-        return np.split(order, np.searchsorted(self.codes[order], np.arange(self.count)))[1:]
+from pandas_impute.table.text import warn_of_untidy_levels
 
 
 def find_groups(frame: pd.DataFrame, by: Labels) -> Groups:
     """The groups in order of first appearance. Without `by`, all rows are one group."""
     groups = Groups(np.zeros(len(frame), dtype=np.intp), [])
     for label in as_list(frame, by):
-        codes, seen = pd.factorize(key_values(frame, label, "by"))
-        values = seen.to_numpy()
+        try:
+            codes, values = factorize(key_values(frame, label, "by"))
+        except (TypeError, NotImplementedError) as error:
+            raise ImputeError(
+                f"by= names {label!r}, whose values cannot be keys. Convert them to text."
+            ) from error
+        if values.dtype.kind == "O":
+            warn_of_untidy_levels(label, values)
         if not groups.keys:
             groups = Groups(codes, [values])
             continue

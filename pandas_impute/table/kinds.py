@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,21 +11,24 @@ from pandas_impute.engine.arrays import Bools, Floats
 from pandas_impute.errors import ImputeError
 from pandas_impute.table.column import Column, Kind
 from pandas_impute.table.dtypes import (
+    LARGEST_EXACT_FLOAT,
     NUMBERS,
     TIMES,
     Family,
     Series,
-    as_floats,
     as_objects,
     as_times,
+    factorize,
     family_of,
+    is_ordered,
+    level_order,
+    tick_of,
 )
-from pandas_impute.table.encoding import Cells, encode, refuse_infinity
+from pandas_impute.table.encoding import Cells, encode, find_missing, refuse_infinity
 from pandas_impute.table.text import FEW_VALUES, text_kind, warn_of_untidy_levels
 
 # With fewer observed floats than this, being all whole or two-valued may be chance.
 _ENOUGH_TO_TELL = 10
-_LARGEST_EXACT_FLOAT = 2**53
 # Most columns of measurements give themselves away within this many rows.
 _GLANCE = 64
 
@@ -46,7 +49,7 @@ def infer(series: Series, label: Hashable, hints: Hints) -> Cells:
         return encode(series, Column(label, Kind.OTHER))
     if family in NUMBERS and not hints.categorical:
         return _infer_number(series, label, family, hints)
-    if series.isna().all():
+    if find_missing(series).all():
         return encode(series, Column(label, Kind.EMPTY))
     if family in TIMES and not hints.categorical:
         return encode(series, _describe_time(series, label, family))
@@ -59,49 +62,65 @@ def infer(series: Series, label: Hashable, hints: Hints) -> Cells:
 
 
 def _infer_category(series: Series, label: Hashable, family: Family, hints: Hints) -> Cells:
-    # Sorted levels make results independent of row order; a category dtype sorts in its own order.
+    codes, seen = factorize(series)
+    missing = codes < 0
     if family is Family.FLOAT:
-        codes, seen = pd.factorize(as_floats(series), sort=True)
-        refuse_infinity(seen, label)
-    else:
-        codes, seen = pd.factorize(series, sort=True)  # type: ignore[assignment]
-    levels, missing = as_objects(seen), codes < 0
-    kind = Kind.ORDERED if getattr(series.dtype, "ordered", False) else Kind.CATEGORY
+        refuse_infinity(seen.astype(np.float64), label)
     if family is Family.TEXT and not hints.categorical:
-        found = text_kind(label, levels, np.bincount(codes[~missing]), bool(missing.any()))
+        found = text_kind(label, seen, np.bincount(codes + 1)[1:])
         if found is not Kind.CATEGORY and not hints.named:
             return encode(series, Column(label, found))
+    levels = seen.tolist()
     warn_of_untidy_levels(label, levels)
-    return Cells(Column(label, kind, levels), np.where(missing, np.nan, codes), missing)
+    order = _sorting(levels, level_order(series))
+    kind = Kind.ORDERED if is_ordered(series.dtype) else Kind.CATEGORY
+    # The extra entry at the end serves the code -1, which marks a gap.
+    values = np.append(np.argsort(order), np.nan)[codes]
+    return Cells(Column(label, kind, as_objects(levels)[order]), values, missing)
+
+
+def _sorting(levels: list[Any], listed: list[Any] | None) -> list[int]:
+    """The dtype's own order, or else by value, so that results do not depend on row order."""
+    if listed is None:
+        keys = [(isinstance(level, str), level) for level in levels]
+    else:
+        places = {level: place for place, level in enumerate(listed)}
+        keys = [(False, places[level]) for level in levels]
+    return sorted(range(len(levels)), key=keys.__getitem__)
 
 
 def _infer_number(series: Series, label: Hashable, family: Family, hints: Hints) -> Cells:
-    cells = encode(series, Column(label, Kind.NUMBER))
-    if cells.missing.all():
-        return cells._replace(column=Column(label, Kind.EMPTY))
+    column, values, missing = encode(series, Column(label, Kind.NUMBER))
+    if missing.all():
+        return Cells(Column(label, Kind.EMPTY), values, missing)
     integers = family is Family.INTEGER
-    if integers and np.nanmax(np.abs(cells.values)) >= _LARGEST_EXACT_FLOAT:
-        cells = encode(series, Column(label, Kind.NUMBER, origin=int(series.dropna().min())))
-    if hints.continuous or not hints.for_model:
-        return cells
+    if integers and max(np.fmax.reduce(values), -np.fmin.reduce(values)) >= LARGEST_EXACT_FLOAT:
+        origin = int(series.dropna().min()) or -1  # 0 would mean that floats are exact enough.
+        column, values, missing = encode(series, replace(column, origin=origin))
+    elif family is Family.DECIMAL:
+        finest = min(series.dropna().tolist(), key=lambda cell: cell.as_tuple().exponent)
+        column = replace(column, example=0 * abs(finest))
 
-    kind = _number_kind(cells.values, cells.missing, integers)
-    if kind is Kind.IDENTIFIER:
-        kind = Kind.WHOLE if hints.named else kind
+    if hints.for_model and not hints.continuous:
+        kind = _number_kind(values, missing, integers)
+    else:  # NumPy integers will arrive as floats when they have gaps, and get the textbook value.
+        kind = Kind.WHOLE if integers and not isinstance(series.dtype, np.dtype) else Kind.NUMBER
+    if kind is Kind.IDENTIFIER and hints.named:
+        kind = Kind.WHOLE
     elif kind is Kind.TWO_VALUED:
-        cells = _infer_category(series, label, family, hints)
-    return cells._replace(column=replace(cells.column, kind=kind))
+        column, values, missing = _infer_category(series, label, family, hints)
+    return Cells(column if kind is column.kind else replace(column, kind=kind), values, missing)
 
 
 def _number_kind(values: Floats, missing: Bools, integers: bool) -> Kind:
-    first = values[:_GLANCE][~missing[:_GLANCE]]
-    if (first != np.rint(first)).any() and len(set(first.tolist())) > 2:
+    first = set(values[:_GLANCE][~missing[:_GLANCE]].tolist())
+    if len(first) > 2 and not all(map(float.is_integer, first)):
         return Kind.NUMBER
     observed = values[~missing]
     if len(observed) < _ENOUGH_TO_TELL:
         return Kind.WHOLE if integers else Kind.NUMBER
     low, high = observed.min(), observed.max()
-    if low < high and ((observed == low) | (observed == high)).all():
+    if len(first) <= 2 and low < high and ((observed == low) | (observed == high)).all():
         return Kind.TWO_VALUED
     if (observed != np.rint(observed)).any():
         return Kind.NUMBER
@@ -111,9 +130,17 @@ def _number_kind(values: Floats, missing: Bools, integers: bool) -> Kind:
 
 def _describe_time(series: Series, label: Hashable, family: Family) -> Column:
     times = as_times(series, family)
-    ticks = times[~np.isnat(times)].view(np.int64)
+    present = ~np.isnat(times)
+    times = times[present]
+    # A float counts microseconds exactly for 285 years, but nanoseconds only for 104 days.
+    if tick_of(times) == np.timedelta64(1, "ns") and not (times.view(np.int64) % 1000).any():
+        times = times.astype(f"{times.dtype.kind}8[us]")
+    ticks = times.view(np.int64)
     origin = int(ticks.min())
     # Dates are counted in days, so that a fill is a date too and not an afternoon.
-    day = int(np.timedelta64(1, "D") / np.timedelta64(1, np.datetime_data(times.dtype)[0]))
-    dates = family is Family.DATETIME and not ((ticks - origin) % day).any()
-    return Column(label, Kind.TIME, origin=origin, step=day if dates else 1, unit=str(times.dtype))
+    day = int(np.timedelta64(1, "D") / tick_of(times))
+    example = series.iloc[present.argmax()]
+    at_midnight = getattr(example, "hour", 0) == getattr(example, "minute", 0) == 0
+    dates = family is Family.DATETIME and at_midnight and not ((ticks - origin) % day).any()
+    step = day if dates else 1
+    return Column(label, Kind.TIME, None, origin, step, str(times.dtype), example)

@@ -1,8 +1,8 @@
 """Find the columns and index levels that options name."""
 
 import difflib
-from collections.abc import Hashable, Iterable
-from typing import Any, TypeAlias
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -17,10 +17,12 @@ def as_list(frame: pd.DataFrame, labels: Labels) -> list[Any]:
     if labels is None:
         return []
     if not pd.api.types.is_list_like(labels) or (
-        isinstance(labels, tuple) and labels in list(frame.columns)
+        isinstance(labels, tuple) and labels in frame.columns.to_flat_index()
     ):
         return [labels]
-    return list(labels)  # type: ignore[call-overload, no-any-return]
+    if isinstance(labels, Iterator):  # Options are read more than once.
+        raise ImputeError("Give column labels as a list, not as an iterator.")
+    return list(cast(Iterable[Hashable], labels))
 
 
 def positions(frame: pd.DataFrame, labels: Labels, option: str) -> list[int]:
@@ -42,7 +44,8 @@ def key_positions(frame: pd.DataFrame, labels: Labels, option: str) -> list[int]
 def key_values(frame: pd.DataFrame, label: Hashable, option: str) -> "pd.Series[Any]":
     """The column or index level that `by` or `order_by` names."""
     if _is_level(frame, label):
-        return pd.Series(frame.index.get_level_values(list(frame.index.names).index(label)))
+        level = frame.index.get_level_values(cast(str, label))
+        return pd.Series(level, dtype=level.dtype)
     found = positions(frame, [label], option)
     if len(found) > 1:
         raise ImputeError(f"{option}= names {label!r}, but several columns do. Rename them.")

@@ -1,7 +1,7 @@
 """Turn the ways people write "no value" into gaps."""
 
-from collections.abc import Mapping
-from datetime import date, timedelta
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -41,9 +41,9 @@ def mark_missing(
     for position in chosen:
         if position not in excluded:
             series = marked.iloc[:, position]
-            tidy = _mark(series, _listed(given.get(position)))
+            tidy: Any = _mark(series, _listed(given.get(position)))
             if tidy is not series:
-                marked.isetitem(position, tidy)  # type: ignore[arg-type]
+                marked.isetitem(position, tidy)
     return marked
 
 
@@ -96,18 +96,12 @@ def _number_hits(series: Series, family: Family, markers: list[Any]) -> Bools:
 
 
 def _time_hits(series: Series, family: Family, markers: list[Any]) -> Bools:
-    read, kinds = (
-        (pd.Timedelta, (str, timedelta, np.timedelta64))
-        if family is Family.TIMEDELTA
-        else (_wall_clock, (str, date, np.datetime64, pd.Period))
-    )
+    read: Callable[[Any], object] = pd.Timedelta if family is Family.TIMEDELTA else _wall_clock
     times = set()
     for marker in markers:
-        if isinstance(marker, kinds) and as_number(marker) is None:
-            try:
+        if as_number(marker) is None:
+            with suppress(TypeError, ValueError):  # It is meant for another kind of column.
                 times.add(read(marker))
-            except ValueError:  # Meant for a column of text.
-                continue
     if not times:
         return np.zeros(len(series), dtype=bool)
     codes, seen = pd.factorize(series)
@@ -138,7 +132,9 @@ def _mark_levels(series: Series, family: Family, markers: list[Any]) -> Series:
     dtype = series.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         kept = dict.fromkeys(level for level in levels if level is not None)
-        dtype = pd.CategoricalDtype(pd.Index(list(kept), dtype.categories.dtype), dtype.ordered)
+        dtype = pd.CategoricalDtype(
+            pd.Series(as_objects(kept)).astype(dtype.categories.dtype), dtype.ordered
+        )
     elif dtype == np.dtype(object):
         cells[pd.isna(cells)] = np.nan
     return pd.Series(cells, index=series.index, dtype=dtype)

@@ -1,26 +1,22 @@
 """Check a table against a pandera schema, and let the schema steer the fills."""
 
-import copy
-import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pandas_impute.errors import ImputeError, listed
+from pandas_impute.errors import ImputeError
 from pandas_impute.table.column import Kind
-from pandas_impute.table.dtypes import NUMBERS, Family, Series, as_floats, family_of
 from pandas_impute.table.encoding import Cells
-
-_MOST_FAILURES_SHOWN = 5
+from pandas_impute.table.validation import asks_for_integers, failures, rules_for
 
 
 class Schema:
-    """A `DataFrameSchema` or `DataFrameModel`, applied to one frame's columns."""
+    """A `DataFrameSchema` or `DataFrameModel`."""
 
-    def __init__(self, schema: Any, frame: pd.DataFrame) -> None:
+    def __init__(self, schema: Any) -> None:
         import pandera.pandas as pa
 
         if isinstance(schema, type) and issubclass(schema, pa.DataFrameModel):
@@ -30,14 +26,13 @@ class Schema:
                 "schema= must be a pandera DataFrameSchema or DataFrameModel, "
                 f"not {type(schema).__name__}."
             )
-        self._strict = schema
-        self._lenient = _lenient(schema, frame)
+        self._schema = schema
 
     def lists_values(self, label: Hashable) -> bool:
-        return any(check.name == "isin" for check in self._checks(label))
+        return any("allowed_values" in (check.statistics or {}) for check in self._checks(label))
 
     def forbids_gaps(self, label: Hashable) -> bool:
-        return any(not rule.nullable for rule in _rules(self._strict, label))
+        return any(not rule.nullable for rule in rules_for(self._schema, label))
 
     def steer(self, cells: Cells) -> Cells:
         """Give a column of numbers or times the schema's bounds, and make integers whole."""
@@ -54,91 +49,26 @@ class Schema:
                 if bound is not None:
                     closed = exact and limits.get(f"include_{end}", True)
                     bounds.append(float(bound - column.origin if closed else extreme(cells.values)))
-        whole = any(_asks_for(rule, "int") for rule in _rules(self._strict, column.label))
+        rules = [self._schema, *rules_for(self._schema, column.label)]
+        whole = column.kind is Kind.NUMBER and any(asks_for_integers(rule.dtype) for rule in rules)
         kind = Kind.WHOLE if whole else column.kind
         return cells._replace(column=replace(column, kind=kind, low=max(lows), high=min(highs)))
 
     def check_input(self, frame: pd.DataFrame) -> None:
-        if failures := self._failures(frame):
+        if found := failures(self._schema, frame):
             raise ImputeError(
-                f"The table breaks its schema: {failures}. Observed values are never altered: "
-                "correct them, or turn them into gaps with df.impute.mark_missing()."
+                f"The table breaks its schema: {found}. Observed values are never altered: "
+                "correct the table or the schema, or turn wrong values into gaps with "
+                "df.impute.mark_missing()."
             )
 
     def check_output(self, frame: pd.DataFrame) -> None:
-        if failures := self._failures(frame):
+        if found := failures(self._schema, frame):
             raise ImputeError(
-                f"The filled table would break its schema: {failures}. Only ranges and lists of "
+                f"The filled table would break its schema: {found}. Only ranges and lists of "
                 "allowed values steer the fills: state the rule as one, or exclude= the column."
             )
 
     def _checks(self, label: Hashable) -> list[Any]:
-        own = [check for rule in _rules(self._strict, label) for check in rule.checks]
-        return own + list(self._strict.checks)
-
-    def _failures(self, frame: pd.DataFrame) -> str:
-        from pandera.errors import SchemaErrors
-
-        try:
-            self._lenient.validate(frame, lazy=True)
-        except SchemaErrors as errors:
-            cases = errors.failure_cases
-        else:
-            return ""
-        # A rule across columns cannot be judged in a row that has a gap.
-        across = cases["schema_context"] == "DataFrameSchema"
-        gappy = cases["index"].isin(frame.index[frame.isna().any(axis=1)])
-        cases = cases[~(across & gappy)]
-        shown = [_describe(case) for _, case in cases.head(_MOST_FAILURES_SHOWN).iterrows()]
-        hidden = len(cases) - len(shown)
-        return "; ".join(shown) + (f"; and {hidden} more" if hidden else "")
-
-
-def _describe(case: Series) -> str:
-    place = [
-        f"{name} {listed([case[key]])}"
-        for name, key in (("column", "column"), ("row", "index"))
-        if pd.isna(case[key]) is not True
-    ]
-    return (
-        f"{', '.join(place) or 'the table'}: {listed([case['failure_case']])} fails {case['check']}"
-    )
-
-
-def _rules(schema: Any, label: Hashable) -> Iterator[Any]:
-    for name, rule in schema.columns.items():
-        if re.match(name, str(label)) if rule.regex and isinstance(name, str) else name == label:
-            yield rule
-
-
-def _asks_for(rule: Any, family: str) -> bool:
-    return str(rule.dtype).lower().removeprefix("u").startswith(family) and "interval" not in str(
-        rule.dtype
-    )
-
-
-def _lenient(schema: Any, frame: pd.DataFrame) -> Any:
-    """A copy that allows gaps, and that only checks: it coerces, parses, adds and drops nothing."""
-    lenient = copy.deepcopy(schema)
-    for label, series in frame.items():
-        for rule in _rules(lenient, label):
-            if rule.coerce or lenient.coerce or _widened_for_gaps(series, rule):
-                rule.dtype = None
-    for rule in lenient.columns.values():
-        rule.nullable, rule.coerce, rule.default, rule.parsers = True, False, None, []
-        rule.drop_invalid_rows = False
-    lenient.coerce, lenient.parsers = False, []
-    lenient.add_missing_columns = lenient.drop_invalid_rows = False
-    lenient.strict = lenient.strict is True
-    return lenient
-
-
-def _widened_for_gaps(series: Series, rule: Any) -> bool:
-    """Whether integers or bools sit in another dtype, as they must once they have a gap."""
-    family = family_of(series)
-    if _asks_for(rule, "bool"):
-        return family is Family.BOOL
-    if not _asks_for(rule, "int") or family not in NUMBERS:
-        return False
-    values = as_floats(series)
-    return bool(np.array_equal(values, np.rint(values), equal_nan=True))
+        own = [check for rule in rules_for(self._schema, label) for check in rule.checks]
+        return own + list(self._schema.checks)

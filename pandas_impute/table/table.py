@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from pandas_impute.engine.arrays import Array, Bools, Floats, Ints
+from pandas_impute.engine.columnwise import each_column
+from pandas_impute.engine.grouping import Groups
 from pandas_impute.errors import ImputeError, listed, warn
 from pandas_impute.table.column import SET_ASIDE, Column, Kind
 from pandas_impute.table.encoding import Cells, encode
-from pandas_impute.table.groups import Groups, find_groups, match_groups
+from pandas_impute.table.groups import find_groups, match_groups
 from pandas_impute.table.kinds import Hints, infer
 from pandas_impute.table.labels import Labels, key_positions, positions
 from pandas_impute.table.schema import Schema
@@ -59,9 +61,12 @@ class Table:
     def gaps(self, position: int) -> Ints:
         """The rows to fill in a column."""
         missing = self.cells[position].missing
-        return (missing if self.allowed is None else missing & self.allowed[:, position]).nonzero()[
-            0
-        ]
+        if self.allowed is not None:
+            missing = missing & self.allowed[:, position]
+        return missing.nonzero()[0]
+
+    def gappy_targets(self) -> list[int]:
+        return [position for position in self.targets if self.cells[position].missing.any()]
 
     def has_gaps(self) -> bool:
         return any(self.cells[position].missing.any() for position in self.targets)
@@ -76,16 +81,19 @@ class Table:
 
     def write(self, fills: Mapping[int, Fill], into: pd.DataFrame) -> pd.DataFrame:
         """Write the fills into `self.frame` or a copy of it, in place, and check the result."""
-        for position, (rows, values) in fills.items():
+        for position, (_, series) in enumerate(list(into.items())):
+            if position not in fills:
+                continue
+            rows, values = fills[position]
             found = _found(values)
             if self.allowed is not None:
                 found &= self.allowed[rows, position]
             if not found.all():
                 rows, values = rows[found], values[found]
             if len(rows) and values.dtype.kind == "f":
-                write_values(into, position, rows, values, self.cells[position].column)
+                write_values(into, position, rows, values, self.cells[position].column, series)
             elif len(rows):
-                copy_cells(into, position, rows, values)
+                copy_cells(into, position, rows, values, series)
         if self.schema is not None:
             self.schema.check_output(into)
         return into
@@ -94,8 +102,10 @@ class Table:
         """Warn, once, of all the gaps that stay; `cause` explains those the method gave up on."""
         causes = {p: why for p, why in self.left.items() if len(self.gaps(p))}
         for position, (rows, values) in fills.items():
-            failed = rows[~_found(values)]
-            if len(failed) and (self.allowed is None or self.allowed[failed, position].any()):
+            found = _found(values)
+            if self.allowed is not None:
+                found |= ~self.allowed[rows, position]
+            if not found.all():
                 causes[position] = cause
         by_cause: dict[str, list[Hashable]] = defaultdict(list)
         for position, why in sorted(causes.items()):
@@ -132,33 +142,41 @@ def read_table(
     _refuse_overlap(frame, categorical & continuous, "categorical= and continuous=")
     _refuse_overlap(frame, named & excluded, "columns= and exclude=")
     _refuse_overlap(frame, named & keys, "columns= and by= or order_by=")
-    schema = None if roles.schema is None else Schema(roles.schema, frame)
+    schema = None if roles.schema is None else Schema(roles.schema)
     if schema is not None:
         schema.check_input(frame)
 
-    cells, targets, left = {}, [], {}
-    for position, (label, series) in enumerate(frame.items()):
-        asked = roles.columns is None or position in named
-        if position in excluded or position in keys or not (asked or roles.for_model):
-            continue
+    everything = set(range(frame.shape[1]))
+    asked = (everything if roles.columns is None else named) - excluded - keys
+    wanted = everything - excluded - keys if roles.for_model else asked
+    in_use = {p: series for p, (_, series) in enumerate(frame.items()) if p in wanted}
+
+    def read(position: int) -> Cells:
+        series = in_use[position]
         if fitted_columns is not None and position in fitted_columns:
-            cells[position] = encode(series, fitted_columns[position])
-        else:
-            listed_values = schema is not None and schema.lists_values(label)
-            hints = Hints(
-                named=position in named,
-                categorical=position in categorical or listed_values,
-                continuous=position in continuous,
-                for_model=roles.for_model,
-            )
-            inferred = infer(series, label, hints)
-            cells[position] = inferred if schema is None else schema.steer(inferred)
+            return encode(series, fitted_columns[position])
+        listed_values = schema is not None and schema.lists_values(series.name)
+        hints = Hints(
+            named=position in named,
+            categorical=position in categorical or (listed_values and position not in continuous),
+            continuous=position in continuous,
+            for_model=roles.for_model,
+        )
+        inferred = infer(series, series.name, hints)
+        return inferred if schema is None else schema.steer(inferred)
+
+    # Only floats gain from threads, and they give no warning, which would point at the wrong line.
+    floats = each_column(read, [p for p, s in in_use.items() if s.dtype.kind == "f"], len(frame))
+    cells = {p: floats[p] if p in floats else read(p) for p in in_use}
+
+    targets, left = [], {}
+    for position in sorted(asked):
         kind = cells[position].column.kind
-        if kind in SET_ASIDE and asked:
+        if kind in SET_ASIDE:
             left[position] = SET_ASIDE[kind]
         elif kind is Kind.TIME and roles.columns is None:
             left[position] = _TIME_CAUSE
-        elif asked:
+        else:
             targets.append(position)
 
     groups = (

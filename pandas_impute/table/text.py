@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 from pandas_impute.engine.arrays import Array, Ints
 from pandas_impute.errors import ImputeError, listed, warn
@@ -18,35 +18,37 @@ NUMBER_MARKERS |= {sign + word for sign in ("", "+", "-") for word in ("inf", "i
 
 # A leading zero makes a code, not a number.
 NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
-_CODE = re.compile(r"0\d+")
+_CODE = re.compile(r"0\d+(\.\d+)?")
+_STARTS_AS_NUMBER = re.compile(r"\W*\d")
 _COMMA_NUMBER = re.compile(r"[+-]?\d+([., ]\d{3})*,\d+(\.\d+)?")
 _DRESSED_NUMBER = re.compile(
     r"[-+\u2212(]?[$€£]?\s?\d[\d.,'\s]*\)?(\s?[%$€£]|\s[^\W\d][\w/%]{0,7})?"
 )
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
-    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}|\d\d?[- ]?[a-z]{3,9}\.?[- ]?"
-    r"(\d\d){1,2}|[a-z]{3,9}\.? \d\d?, \d{4})([t ]\d\d?:\d\d.*)?",
+    rf"(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){{1,2}}"
+    rf"|\d\d?[- ]?{_MONTH}[- ]?(\d\d){{1,2}}|{_MONTH} \d\d?,? \d{{4}})([t ]\d\d?:\d\d.*)?",
     re.IGNORECASE,
 )
+# This many of a column's distinct values tell whether most are dates, or most hold digits.
+_GLANCE = 200
 
 
-def text_kind(label: Hashable, levels: Array, counts: Ints, has_gaps: bool) -> Kind:
+def text_kind(label: Hashable, levels: Array, counts: Ints) -> Kind:
     """The kind of a text column, given its distinct values and how often each occurs."""
-    texts = [str(level).strip() for level in levels]
-    written = [text for text in texts if text.lower() not in NUMBER_MARKERS]
-    if written and sum(bool(_DATE.fullmatch(text)) for text in written) > len(written) / 2:
+    unique = len(levels) > FEW_VALUES and (counts == 1).sum() > counts.sum() / 2
+    kind = Kind.IDENTIFIER if unique else Kind.CATEGORY
+    glance = _written(levels[:: len(levels) // _GLANCE + 1])
+    if 2 * sum(bool(_DATE.fullmatch(text)) for text in glance) > len(glance):
         return Kind.DATE_TEXT
-    unique = len(texts) > FEW_VALUES and (counts == 1).sum() > counts.sum() / 2
-    serial_numbers = (
-        unique
-        and not has_gaps
-        and counts.max() == 1
-        and all(text.isdigit() and len(text) == len(texts[0]) for text in texts)
-    )
-    if not serial_numbers and not any(_CODE.fullmatch(text) for text in written):
+    if 2 * sum(bool(_STARTS_AS_NUMBER.match(text)) for text in glance) < len(glance):
+        return kind
+    written = _written(levels)
+    serial = unique and counts.max() == 1 and len(written) == len(levels) and _are_serial(written)
+    if not serial and not any(_CODE.fullmatch(text) for text in written):
         markers = [level for level in levels if str(level).strip().lower() in NUMBER_MARKERS]
         _refuse_numbers(label, written, markers)
-    return Kind.IDENTIFIER if unique else Kind.CATEGORY
+    return kind
 
 
 def as_number(value: object) -> int | float | None:
@@ -57,8 +59,10 @@ def as_number(value: object) -> int | float | None:
     return int(text) if text.lstrip("+-").isdigit() else float(text)
 
 
-def warn_of_untidy_levels(label: Hashable, levels: Array) -> None:
+def warn_of_untidy_levels(label: Hashable, levels: Iterable[object]) -> None:
     texts = [level for level in levels if isinstance(level, str)]
+    if texts == [text.strip() for text in texts] and TEXT_MARKERS.isdisjoint(texts):
+        return
     spellings = Counter(text.strip() for text in texts)
     untidy = [text for text in texts if spellings[text.strip()] > 1 or text.strip() in TEXT_MARKERS]
     if untidy:
@@ -66,6 +70,20 @@ def warn_of_untidy_levels(label: Hashable, levels: Array) -> None:
             f"Column {label!r} has the levels {listed(untidy)}, each taken as it stands. "
             "df.impute.mark_missing() strips padding and turns blanks and '?' into gaps."
         )
+
+
+def _written(levels: Array) -> list[str]:
+    """The levels without padding, markers aside."""
+    texts = (str(level).strip() for level in levels)
+    return [text for text in texts if text.lower() not in NUMBER_MARKERS]
+
+
+def _are_serial(texts: list[str]) -> bool:
+    """Whether distinct texts are record numbers: long and of one length, or consecutive."""
+    if not all(text.isdecimal() for text in texts):
+        return False
+    lengths, numbers = {len(text) for text in texts}, [int(text) for text in texts]
+    return (len(lengths) == 1 and min(lengths) > 3) or max(numbers) - min(numbers) < len(texts)
 
 
 def _refuse_numbers(label: Hashable, written: list[str], markers: list[object]) -> None:

@@ -23,7 +23,7 @@ def allowed_cells(frame: pd.DataFrame, where: Any) -> Bools:
             raise ImputeError("where= has other rows than the table. Give it the table's index.")
         where = where.reindex(frame.index)
 
-    flags = where.astype("boolean").to_numpy(dtype=bool, na_value=False)
+    flags: Bools = where.astype("boolean").to_numpy(dtype=bool, na_value=False)
     if where.columns.equals(frame.columns):
         return flags
     allowed = np.zeros(frame.shape, dtype=bool)

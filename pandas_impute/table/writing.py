@@ -1,113 +1,134 @@
-"""Write fills into a frame's gaps, in each column's own dtype.
+"""Write cells into a frame's gaps, in each column's own dtype.
 
-Only the gaps are written: assigning a whole column would round large integers.
+Only the gaps are written: converting a whole column would round large integers.
 """
 
-from decimal import Decimal
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pandas_impute.engine.arrays import Array, Floats, Ints
-from pandas_impute.table.column import Column, Kind
-from pandas_impute.table.dtypes import Family, Series, as_objects, family_of
+from pandas_impute.engine.columnwise import TALL, each_column
+from pandas_impute.table.column import Column
+from pandas_impute.table.decoding import decode
+from pandas_impute.table.dtypes import (
+    NUMBERS,
+    Family,
+    Series,
+    as_objects,
+    family_of,
+    family_of_cells,
+)
+
+
+def private_copy(frame: pd.DataFrame) -> pd.DataFrame:
+    """A copy that shares no cells with the caller's frame."""
+    if len(frame) < TALL or not 1 < frame.shape[1] < 100 or type(frame) is not pd.DataFrame:
+        return frame.copy()
+    # `copy` would go on to join the columns into one block, which takes twice as long again.
+    columns = [series for _, series in frame.items()]
+    copies = each_column(lambda p: columns[p].copy(), range(len(columns)), len(frame))
+    copied = pd.DataFrame(copies, copy=False)
+    copied.index, copied.columns = frame.index.copy(), frame.columns.copy()
+    copied.attrs = deepcopy(frame.attrs)
+    return copied
 
 
 def write_values(
-    frame: pd.DataFrame, position: int, rows: Ints, values: Floats, column: Column
+    frame: pd.DataFrame,
+    position: int,
+    rows: Ints,
+    values: Floats,
+    column: Column,
+    series: "Series | None" = None,
 ) -> None:
-    """Write encoded values, in place."""
-    series = frame.iloc[:, position]
-    cells, dtype = decode(values, column, series), series.dtype
-    del series  # While a view of the column lives, pandas copies all of it on a write.
-    roomier = _dtype_for(cells, dtype, column, all_gaps=len(rows) == len(frame))
-    if roomier is not dtype:
-        frame.isetitem(position, frame.iloc[:, position].astype(object).astype(roomier))
-    _put(frame, position, rows, _cast(cells, roomier))
+    """Write encoded values into a deep copy, in place. `series` is the column, if at hand."""
+    series = frame.iloc[:, position] if series is None else series
+    cells = decode(values, column, series)
+    _put(frame, position, _make_room(frame, position, series, cells, column), rows, cells)
 
 
-def copy_cells(frame: pd.DataFrame, position: int, rows: Ints, sources: Ints) -> None:
+def copy_cells(
+    frame: pd.DataFrame, position: int, rows: Ints, sources: Ints, series: Series
+) -> None:
     """Copy cells from other rows of the same column, in place and bit for bit."""
-    _put(frame, position, rows, frame.iloc[:, position].array.take(sources))
+    cells = series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+    _put(frame, position, series, rows, cells.take(sources))
 
 
-def possible(values: Floats, column: Column) -> Floats:
-    """The nearest encoded values that the column's kind and its schema allow."""
-    if column.whole:
-        return np.clip(np.rint(values), np.ceil(column.low), np.floor(column.high)) + 0.0  # no -0
-    if np.isfinite(column.low) or np.isfinite(column.high):
-        return np.clip(values, column.low, column.high)
-    return values
-
-
-def decode(values: Floats, column: Column, like: Series) -> Any:
-    """Encoded values, none of them NaN, as cells that suit the Series `like`."""
-    if column.levels is not None:
-        return column.levels[values.astype(np.intp)]
-    values = possible(values, column)
-    if column.kind is Kind.TIME:
-        ticks = np.rint(values * column.step).astype(np.int64) + column.origin
-        return _times_like(ticks.view(column.unit), like)
-    family = family_of(like)
-    if family is Family.INTEGER:
-        return _integers(np.rint(values), column.origin, like.dtype)
-    values = values + column.origin if column.origin else values
-    if family is Family.DECIMAL:
-        places = -min(cell.as_tuple().exponent for cell in like.dropna())
-        return as_objects([Decimal(f"{value:.{max(places, 0)}f}") for value in values])
-    return values
-
-
-def _integers(values: Floats, origin: int, dtype: Any) -> Array:
-    storage = np.dtype(getattr(dtype, "numpy_dtype", dtype))
-    limits = np.iinfo(np.int64 if storage.kind == "O" else storage)
-    if origin:
-        exact = [min(max(int(value) + origin, limits.min), limits.max) for value in values]
-        return np.array(exact, dtype=limits.dtype)
-    return np.clip(values, limits.min, limits.max).astype(limits.dtype)
-
-
-def _times_like(times: Array, like: Series) -> Any:
-    if times.dtype.kind == "m":
-        return pd.TimedeltaIndex(times)
-    moments = pd.DatetimeIndex(times)
-    if isinstance(like.dtype, pd.PeriodDtype):
-        return moments.to_period(like.dtype.freq)
-    example = next(iter(like.dropna()), None)
-    zone = like.dt.tz if isinstance(like.dtype, pd.DatetimeTZDtype) else None
-    zone = getattr(example, "tzinfo", zone)
-    if zone is not None:
-        return moments.tz_localize("UTC").tz_convert(zone)
-    return moments if example is None or hasattr(example, "hour") else moments.date
-
-
-def _dtype_for(cells: Any, dtype: Any, column: Column, all_gaps: bool) -> Any:
-    """The column's own dtype, unless new rows arrive in one that cannot hold a fitted value."""
-    if isinstance(dtype, pd.CategoricalDtype):
-        absent = pd.Index(cells).unique().difference(dtype.categories)
-        if absent.empty:
-            return dtype
-        fitted = pd.Index([] if column.levels is None else column.levels.tolist())
-        complete = dtype.categories.isin(fitted).all() and absent.isin(fitted).all()
-        levels = fitted if complete else dtype.categories.append(absent)
-        return pd.CategoricalDtype(levels, dtype.ordered)
-    if dtype == np.dtype(object) or (column.levels is None and not all_gaps):
-        return dtype
-    natural = pd.Series(cells[:1000]).infer_objects()
-    family = family_of(natural)
-    if all_gaps and family is not family_of(pd.Series([], dtype=dtype)):
-        if dtype.kind == "f" and family is Family.INTEGER:
-            return dtype
-        return np.dtype(object) if family in (Family.BOOL, Family.INTEGER) else natural.dtype
-    return np.dtype(object) if family is Family.TEXT and dtype.kind in "fiub" else dtype
-
-
-def _cast(cells: Any, dtype: Any) -> Any:
+def _put(frame: pd.DataFrame, position: int, series: Series, rows: Ints, cells: Any) -> None:
+    dtype = series.dtype
     if isinstance(dtype, np.dtype):
-        return as_objects(cells) if dtype.kind == "O" else np.asarray(cells, dtype=dtype)
-    return pd.array(cells, dtype=dtype)
+        # pandas documents this way to write to memory that one owns. `iloc` takes 20 times longer.
+        view = series.to_numpy()
+        view.flags.writeable = True
+        view[rows] = np.asarray(cells)
+        return
+    cells = pd.array(cells, dtype=dtype)
+    if isinstance(dtype, pd.SparseDtype):  # These allow no assignment.
+        dense = series.to_numpy(copy=True)
+        dense[rows] = cells
+        array = pd.array(dense, dtype=dtype)
+    else:
+        array = series.array.copy()
+        array[rows] = cells
+    frame.isetitem(position, array)
 
 
-def _put(frame: pd.DataFrame, position: int, rows: Ints, cells: Any) -> None:
-    frame.iloc[rows, position] = cells
+def _make_room(
+    frame: pd.DataFrame, position: int, series: Series, cells: Array, column: Column
+) -> Series:
+    """The column in a dtype that can hold `cells`, which is its own but for some new rows.
+
+    Those may lack a fitted level, or be so few that pandas guessed their dtype wrongly.
+    """
+    dtype = series.dtype
+    if dtype.kind == cells.dtype.kind != "O" or dtype == np.dtype(object):
+        return series
+    if isinstance(dtype, pd.CategoricalDtype):
+        roomier = _with_levels(dtype, cells, column)
+    else:
+        roomier = dtype if _holds(series, cells) else _natural_dtype(series, cells)
+    if roomier is dtype:
+        return series
+    kept = series.astype(object).where(series.notna(), np.nan)
+    _replace(frame, position, pd.array(kept, dtype=roomier), roomier)
+    return frame.iloc[:, position]
+
+
+def _replace(frame: pd.DataFrame, position: int, array: Any, dtype: Any) -> None:
+    """Through a Series, since pandas would copy an array and guess a dtype for objects."""
+    column: Any = pd.Series(array, index=frame.index, dtype=dtype, copy=False)
+    frame.isetitem(position, column)
+
+
+def _with_levels(dtype: pd.CategoricalDtype, cells: Array, column: Column) -> Any:
+    own = dtype.categories.tolist()
+    absent = set(cells.tolist()).difference(own)
+    if not absent:
+        return dtype
+    fitted = sorted(absent) if column.levels is None else column.levels.tolist()
+    levels = fitted if set(own) <= set(fitted) else own + [v for v in fitted if v in absent]
+    return pd.CategoricalDtype(pd.Index(levels, tupleize_cols=False), dtype.ordered)
+
+
+def _holds(series: Series, cells: Array) -> bool:
+    own, needed = family_of(series), family_of_cells(cells)
+    if str(series.dtype) == "null[pyarrow]":
+        return False
+    if own is Family.CATEGORY:  # An Arrow dictionary, which grows as needed.
+        return True
+    if own is needed is Family.DATETIME:
+        dtype = getattr(series.dtype, "pyarrow_dtype", series.dtype)
+        return (getattr(dtype, "tz", None) is None) == (getattr(cells[0], "tzinfo", None) is None)
+    if own is Family.INTEGER and needed is Family.FLOAT:
+        return all(float(cell).is_integer() for cell in cells)
+    return own is needed or (own in NUMBERS and needed in NUMBERS)
+
+
+def _natural_dtype(series: Series, cells: Array) -> Any:
+    natural = pd.Series(as_objects(cells[:1].tolist()), dtype=object).infer_objects().dtype
+    holds_gaps = natural.kind not in "iub"
+    return natural if holds_gaps and series.isna().all() else np.dtype(object)

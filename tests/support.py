@@ -1,0 +1,153 @@
+"""The methods, dtypes and tables that tests across the package run over."""
+
+import datetime as dt
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import pandas_impute
+
+ESTIMATORS = {
+    "mean": "MeanImputer",
+    "median": "MedianImputer",
+    "mode": "ModeImputer",
+    "locf": "LOCFImputer",
+    "nocb": "NOCBImputer",
+    "interpolate": "InterpolationImputer",
+    "knn": "KNNImputer",
+    "missforest": "MissForestImputer",
+    "mice": "MICEImputer",
+    "auto": "AutoImputer",
+}
+METHODS = list(ESTIMATORS)
+SIMPLE, ORDERED, MODELS = METHODS[:3], METHODS[3:6], METHODS[6:]
+
+# Options that fill every gap, quickly and repeatably.
+_OPTIONS = {
+    **{method: {"edges": "nearest"} for method in ORDERED},
+    "knn": {"random_state": 0},
+    "missforest": {"random_state": 0, "n_estimators": 20},
+    "mice": {"random_state": 0, "m": 2, "max_iter": 3},
+    "auto": {"random_state": 0, "effort": "fast"},
+}
+
+
+def over(methods):
+    return pytest.mark.parametrize("method", methods)
+
+
+def fill(frame, method, **options):
+    return getattr(frame.impute, method)(**{**_OPTIONS.get(method, {}), **options})
+
+
+def estimator(method, **options):
+    return getattr(pandas_impute, ESTIMATORS[method])(**{**_OPTIONS.get(method, {}), **options})
+
+
+def patients(n_rows=60, seed=0, gaps=0.15):
+    """Related numbers and categories, with gaps in all columns but `age` and `site`."""
+    rng = np.random.default_rng(seed)
+    frailty = rng.normal(size=n_rows)
+
+    def noisy():
+        return frailty + rng.normal(scale=0.5, size=n_rows)
+
+    frame = pd.DataFrame(
+        {
+            "age": 60 + 10 * noisy(),
+            "glucose": np.exp(1.7 + 0.4 * noisy()),
+            "stage": np.digitize(noisy(), [-1, 0, 1]) + 1.0,
+            "smoker": np.where(noisy() > 0, "yes", "no"),
+            "site": np.resize(["north", "south"], n_rows),
+        }
+    )
+    hidden = rng.random(frame.shape) < gaps
+    hidden[:, [0, 4]] = False
+    return frame.mask(hidden)
+
+
+_FLOATS = [0.5, 2.25, -1.75, 8.0]
+_WORDS = ["mid", "low", "high", "é"]
+_MOMENTS = [dt.datetime(2020, 1, 1, 8) + dt.timedelta(hours=h) for h in (0, 5, 49, 4000)]
+_ZONED = [pd.Timestamp(moment, tz="Europe/Oslo") for moment in _MOMENTS]
+_DATES = [moment.date() + dt.timedelta(days=day) for day, moment in enumerate(_MOMENTS)]
+_SPANS = [dt.timedelta(minutes=minutes) for minutes in (1, 30, 45, 9000)]
+_DECIMALS = [Decimal(text) for text in ("0.10", "2.25", "-1.70", "8.00")]
+
+# For each dtype, four values that it holds.
+NUMBER_DTYPES = {
+    "float64": ("float64", _FLOATS),
+    "float32": ("float32", [0.1, 2.3, -1.7, 8.0]),
+    "float16": ("float16", _FLOATS),
+    "Float64": ("Float64", _FLOATS),
+    "Float32": ("Float32", [0.1, 2.3, -1.7, 8.0]),
+    "Int8": ("Int8", [-128, 0, 3, 127]),
+    "Int64": ("Int64", [1, 2, 5, 70]),
+    "huge Int64": ("Int64", [2**60 + 1, 2**60 + 3, 2**60 + 8, 2**60 + 9]),
+    "wide Int64": ("Int64", [-(2**63), 0, 2**60 + 1, 2**63 - 1]),
+    "UInt64": ("UInt64", [0, 7, 2**63 + 1, 2**64 - 1]),
+    "arrow double": (pd.ArrowDtype(pa.float64()), _FLOATS),
+    "arrow float": (pd.ArrowDtype(pa.float32()), _FLOATS),
+    "arrow int": (pd.ArrowDtype(pa.int64()), [1, 2, 5, 70]),
+    "huge arrow int": (pd.ArrowDtype(pa.int64()), [2**60 + 1, 2**60 + 3, 2**60 + 8, 2**60 + 9]),
+    "arrow uint8": (pd.ArrowDtype(pa.uint8()), [0, 2, 5, 255]),
+    "arrow decimal": (pd.ArrowDtype(pa.decimal128(5, 2)), _DECIMALS),
+    "sparse": (pd.SparseDtype("float64"), _FLOATS),
+    "object floats": (object, _FLOATS),
+    "object ints": (object, [1, 2, 5, 70]),
+    "huge object ints": (object, [10**30, 10**30 + 2, 10**30 + 5, 10**30 + 9]),
+    "object decimals": (object, _DECIMALS),
+}
+LEVEL_DTYPES = {
+    "boolean": ("boolean", [True, False, True, False]),
+    "arrow bool": (pd.ArrowDtype(pa.bool_()), [True, False, True, False]),
+    "object bools": (object, [True, False, True, False]),
+    "object text": (object, _WORDS),
+    "object mixed": (object, ["low", 2, 3.5, "high"]),
+    "bytes": (object, [b"a", b"b", b"c", b"d"]),
+    "str": (pd.StringDtype(na_value=np.nan), _WORDS),
+    "string": (pd.StringDtype("python"), _WORDS),
+    "string[pyarrow]": (pd.StringDtype("pyarrow"), _WORDS),
+    "arrow string": (pd.ArrowDtype(pa.string()), _WORDS),
+    "arrow dictionary": (pd.ArrowDtype(pa.dictionary(pa.int32(), pa.string())), _WORDS),
+    "arrow dictionary of ints": (
+        pd.ArrowDtype(pa.dictionary(pa.int8(), pa.int64())),
+        [1, 5, 9, 70],
+    ),
+    "category": (pd.CategoricalDtype(["unused", *_WORDS]), _WORDS),
+    "ordered": (pd.CategoricalDtype(["low", "mid", "unused", "high", "é"], True), _WORDS),
+    "category of ints": (pd.CategoricalDtype([70, 1, 5, 9]), [1, 5, 9, 70]),
+    "category of dates": (pd.CategoricalDtype(pd.DatetimeIndex(_MOMENTS)), _MOMENTS),
+    "category of intervals": (
+        pd.CategoricalDtype(pd.interval_range(0, 4), True),
+        list(pd.interval_range(0, 4)),
+    ),
+}
+TIME_DTYPES = {
+    "datetime[ns]": ("datetime64[ns]", _MOMENTS),
+    "datetime[s]": ("datetime64[s]", _MOMENTS),
+    "zoned": ("datetime64[us, Europe/Oslo]", _ZONED),
+    "zoned[s]": ("datetime64[s, Europe/Oslo]", _ZONED),
+    "timedelta": ("timedelta64[ns]", _SPANS),
+    "period": ("period[M]", list(pd.period_range("2020-01", periods=4, freq="M"))),
+    "arrow timestamp": (pd.ArrowDtype(pa.timestamp("ms")), _MOMENTS),
+    "arrow zoned": (pd.ArrowDtype(pa.timestamp("us", "Europe/Oslo")), _ZONED),
+    "arrow date": (pd.ArrowDtype(pa.date32()), _DATES),
+    "arrow duration": (pd.ArrowDtype(pa.duration("s")), _SPANS),
+    "object dates": (object, [*_DATES[:3], dt.date(9999, 12, 31)]),
+    "object datetimes": (object, _MOMENTS),
+    "object timedeltas": (object, _SPANS),
+}
+DTYPES = NUMBER_DTYPES | LEVEL_DTYPES | TIME_DTYPES
+
+
+def column_of(name, picks):
+    """A Series of the named dtype. Each pick is one of its four values, or -1 for a gap."""
+    dtype, values = DTYPES[name]
+    whole = pd.Series(values, dtype=dtype)
+    if name == "float16":  # pandas cannot make a gap in these with `take`.
+        return pd.Series(np.append(whole, np.nan)[list(picks)], dtype=dtype)
+    return pd.Series(whole.array.take(picks, allow_fill=True), dtype=whole.dtype)
