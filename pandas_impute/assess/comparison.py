@@ -17,7 +17,7 @@ from pandas_impute.engine.arrays import Bools
 from pandas_impute.errors import ImputeError, listed, warn
 from pandas_impute.imputers.options import Seed, generator, require_count
 from pandas_impute.table.blanking import blank
-from pandas_impute.table.labels import Labels
+from pandas_impute.table.labels import Labels, positions
 from pandas_impute.table.table import Roles, read_table
 
 if TYPE_CHECKING:
@@ -45,18 +45,7 @@ def compare(
     """
     require_count("repeats", repeats)
     shares = _read_rates(rates)
-    roles = Roles(columns, exclude, categorical, continuous, by, order_by)
-    table = read_table(frame, roles)
-    if not table.targets:
-        raise ImputeError(
-            "The table has no column to fill, so there is nothing to compare. "
-            "df.impute.summary() shows each column's kind; name one in columns= or categorical=."
-        )
-    # Kinds are settled on the whole table, so that no mask changes them.
-    roles = roles._replace(
-        columns=list(frame.columns[table.targets]),
-        categorical=[cells.column.label for cells in table.cells.values() if cells.column.n_levels],
-    )
+    roles = _settle(frame, Roles(columns, exclude, categorical, continuous, by, order_by))
     contestants = line_up(methods, frame, roles)
 
     rng = generator(random_state)
@@ -95,6 +84,26 @@ def comparison_schema() -> "DataFrameSchema":
         unique=["method", "rate", "repeat"],
         strict=True,
         ordered=True,
+    )
+
+
+def _settle(frame: pd.DataFrame, roles: Roles) -> Roles:
+    """Name the columns to hide and the categories outright, so that no mask changes a kind."""
+    table = read_table(frame, roles)
+    if not table.targets:
+        raise ImputeError(
+            "The table has no column to fill, so there is nothing to compare. "
+            "df.impute.summary() shows each column's kind; name one in columns= or categorical=."
+        )
+    with_levels = [at for at, cells in table.cells.items() if cells.column.n_levels]
+    for group in (table.targets, with_levels):
+        if namesakes := set(positions(frame, frame.columns[group], "columns")) - set(group):
+            raise ImputeError(
+                f"{listed(frame.columns[sorted(namesakes)])} labels several columns of different "
+                "kinds. Give each a name of its own."
+            )
+    return roles._replace(
+        columns=list(frame.columns[table.targets]), categorical=list(frame.columns[with_levels])
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import pandas as pd
 from sklearn.base import clone
@@ -78,7 +78,7 @@ def _fill_with_ours(
     imputer: BaseImputer, roles: Roles, masked: pd.DataFrame, seed: int
 ) -> pd.DataFrame:
     """The estimator's own options stand; those it leaves open are taken from `compare`."""
-    imputer = _seeded(imputer, seed)
+    imputer = cast(BaseImputer, _seeded(imputer, seed))
     own = imputer.get_params(deep=False)
 
     def without(labels: Any, *options: str) -> list[Any]:

@@ -7,8 +7,7 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-import pandas_impute
-from pandas_impute import ImputeError, ImputeWarning, LOCFImputer, MeanImputer
+from pandas_impute import ImputeError, ImputeWarning, KNNImputer, LOCFImputer, MeanImputer
 from pandas_impute.assess import comparison
 
 SCORES = ["rmse", "mae", "nrmse", "pfc"]
@@ -126,11 +125,8 @@ def test_a_pipeline_that_changes_the_values_is_refused(components):
         compare(clinic(), make_pipeline(impute.SimpleImputer(), PCA(components)))
 
 
-@pytest.mark.parametrize("kind", ["name", "own exclude", "foreign"])
-def test_no_method_learns_from_an_excluded_column(kind):
-    method = {"name": "knn", "own exclude": pandas_impute.KNNImputer(exclude="visits")}.get(
-        kind, impute.KNNImputer()
-    )
+@pytest.mark.parametrize("method", ["knn", KNNImputer(exclude="seen"), impute.KNNImputer()])
+def test_no_method_learns_from_an_excluded_column(method):
     frame = clinic()
     with_twin = compare(frame.assign(twin=frame["height"]), method, exclude="twin")
     np.testing.assert_allclose(with_twin[SCORES], compare(frame, method)[SCORES])
@@ -181,3 +177,8 @@ def test_compiling_is_left_out_of_the_seconds():
 def test_bad_input_is_explained(methods, options, message):
     with pytest.raises(ImputeError, match=message):
         compare(clinic(), methods, **options)
+
+
+def test_one_label_for_columns_of_different_kinds_is_refused():
+    with pytest.raises(ImputeError, match="'height' labels several columns"):
+        compare(clinic().rename(columns={"smoker": "height"}), "mean")

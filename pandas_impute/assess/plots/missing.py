@@ -13,9 +13,9 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from pandas_impute.assess.masking import chosen
 from pandas_impute.assess.plots.style import FILLED, INK, SMALL, as_text, tidy, with_most_gaps
 from pandas_impute.engine.arrays import Ints
+from pandas_impute.engine.grouping import NO_GROUP, Groups
 from pandas_impute.errors import ImputeError
 from pandas_impute.table.encoding import find_missing
-from pandas_impute.table.groups import NO_GROUP, Groups
 from pandas_impute.table.labels import Labels, as_list, key_values
 from pandas_impute.table.order import Order
 from pandas_impute.table.table import Roles, read_table
