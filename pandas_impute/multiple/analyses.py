@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pandas_impute.engine.arrays import Floats
 from pandas_impute.errors import ImputeError, listed
-from pandas_impute.multiple.pooling import Floats, check_poolable, pool, wald_test
+from pandas_impute.multiple.pooling import check_poolable, pool, wald_test
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Analyses:
         several = pd.api.types.is_list_like(terms) and not (
             isinstance(terms, tuple) and terms in self.terms
         )
-        names = list(terms) if several else [terms]  # type: ignore[arg-type]
+        names: list[Any] = list(terms) if several else [terms]  # type: ignore[arg-type]
         tested = sorted({position for name in names for position in self._find(name)})
         if not tested:
             raise ImputeError(f"There is no term to test. Choose from {listed(self.terms)}.")
@@ -102,7 +103,7 @@ def _from_statsmodels(result: Any) -> Analysis:
 
 def _df_of_survival_model(events: Any, n_terms: int) -> float:
     """A survival model learns from its events, not from its rows."""
-    return float(max(np.count_nonzero(events) - n_terms, 1))
+    return max(int(np.count_nonzero(events)) - n_terms, 1)
 
 
 def _from_pair(estimates: Any, covariance: Any, df_residual: float = np.inf) -> Analysis:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pandas_impute.engine.arrays import Floats
-from pandas_impute.engine.regression.derived import settle
+from pandas_impute.engine.regression.derived import bounds_of, settle
 from pandas_impute.engine.regression.plan import Choices, Plan
 from pandas_impute.engine.regression.sampler import Sampler
 from pandas_impute.engine.workers import Workers
@@ -41,9 +41,9 @@ def run_chains(imputer: MICEImputer, table: Table) -> Draws:
             for _ in range(imputer.m)
         ]
     )
+    options = imputer.options_for(table)
     if not blank:
         return draws
-    options = imputer.options_for(table)
     with imputer.workers() as workers:
         for block, matrix, rng in imputer.blocks(table, workers):
             asked = [j for j, p in enumerate(block.positions) if p in blank and len(matrix.gaps[j])]
@@ -52,8 +52,9 @@ def run_chains(imputer: MICEImputer, table: Table) -> Draws:
             matrix, choices, _ = options.restate(block, matrix, Choices(imputer.donors, True))
             sampler = Sampler(Plan(matrix, choices, complete_columns=False), imputer.m, rng)
             traces = _run_until_mixed(sampler, asked, imputer.max_iter, workers)
+            bounds = bounds_of(matrix, choices.derived)
             for fills, walker in zip(draws.fills, sampler.walkers, strict=True):
-                found = settle(choices.derived, walker.fills, matrix.values, sampler.plan.bounds)
+                found = settle(choices.derived, walker.fills, matrix.values, bounds)
                 place(fills, block, matrix.gaps, {j: found[j] for j in asked})
             _put_on_record(draws, block, sampler, traces)
 

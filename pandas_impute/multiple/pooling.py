@@ -2,11 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from pandas_impute.engine.arrays import Floats
 from pandas_impute.errors import ImputeError, listed
-
-Floats = NDArray[np.float64]
 
 
 def pool(
@@ -96,10 +95,11 @@ def check_poolable(terms: pd.Index, estimates: Floats, variances: Floats, df: fl
         )
     usable = np.isfinite(estimates) & np.isfinite(variances) & (variances >= 0)
     if not usable.all():
+        imputations, places = map(np.unique, np.nonzero(~usable))
         raise ImputeError(
-            f"{listed(terms[~usable.all(axis=0)])}: the estimate or its variance is missing, "
+            f"{listed(terms[places])}: the estimate or its variance is missing, "
             f"infinite or (the variance) negative in imputation "
-            f"{listed(np.flatnonzero(~usable.all(axis=1)))}. Check that each fit converged."
+            f"{listed(imputations)}. Check that each fit converged."
         )
 
 

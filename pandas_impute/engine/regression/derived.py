@@ -1,12 +1,12 @@
 """Columns that are functions of others, such as BMI of weight and height."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from pandas_impute.engine.arrays import Fills, Floats, Ints
-from pandas_impute.engine.matrix import find_gaps
+from pandas_impute.engine.matrix import Matrix, find_gaps
 
 _BISECTIONS = 45
 
@@ -14,6 +14,13 @@ _BISECTIONS = 45
 class Derived(NamedTuple):
     parts: list[int]  # the columns it reads
     compute: Callable[[Fills], Floats]  # the whole column, given the fills of its parts
+
+
+def bounds_of(matrix: Matrix, derived: Iterable[int]) -> dict[int, Floats]:
+    """The observed range of each number. A derived one may follow its parts beyond it."""
+    ranges = np.column_stack([matrix.low, matrix.high])
+    ranges[list(derived)] = -np.inf, np.inf
+    return {j: ranges[j] for j in np.flatnonzero(matrix.n_levels == 0).tolist()}
 
 
 def _solve_for_parts(

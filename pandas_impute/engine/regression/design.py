@@ -1,5 +1,6 @@
 """The completed table as regressors: an intercept, standardised numbers, and dummies for levels."""
 
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from pandas_impute.engine.arrays import Floats, Ints
 from pandas_impute.engine.jit import helper, kernel
 from pandas_impute.engine.matrix import Matrix
 
-MOST_DUMMIES = 50  # for one column; its rarer levels share the reference level's effect
+_MOST_DUMMIES = 49  # for one column; its rarer levels share the reference level's effect
 _MOST_SLOTS = 1500
 _MOST_CELLS = 50_000_000
 _AS_NUMBER = -1.0
@@ -31,11 +32,13 @@ class Coding(NamedTuple):
         return np.repeat(np.arange(-1, len(self.starts) - 1), np.diff(self.starts, prepend=0))
 
 
-def choose_coding(matrix: Matrix) -> Coding:
+def choose_coding(matrix: Matrix, by_rank: Container[int] = ()) -> Coding:
+    """`by_rank` are the ordered categories that must count as numbers."""
     most_dummies = _dummies_affordable(matrix)
     starts, slots = [1], [(_AS_NUMBER, 0.0, 1.0)]
     for column, n_levels in enumerate(matrix.n_levels):
-        if n_levels <= 2 or (matrix.ordered[column] and n_levels > most_dummies + 1):
+        ranked = column in by_rank or (matrix.ordered[column] and n_levels > most_dummies + 1)
+        if n_levels <= 2 or ranked or matrix.low[column] == matrix.high[column]:
             slots.append((_AS_NUMBER, matrix.mean[column], matrix.scale[column]))
         else:
             counts = np.bincount(matrix.observed(column).astype(np.intp))
@@ -51,7 +54,7 @@ def choose_coding(matrix: Matrix) -> Coding:
 
 def _dummies_affordable(matrix: Matrix) -> int:
     budget = min(_MOST_SLOTS, _MOST_CELLS // matrix.n_rows)
-    most = MOST_DUMMIES
+    most = _MOST_DUMMIES
     while most > 10 and np.clip(matrix.n_levels - 1, 1, most).sum() > budget:
         most -= 1
     return most

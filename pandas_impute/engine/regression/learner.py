@@ -55,7 +55,8 @@ class Learner(Model[Design]):
         donors = min(target.donors, len(rows) - n_gaps)
         _, nearest = KDTree(jittered[n_gaps:]).query(jittered[:n_gaps], range(1, donors + 1))
         chosen = nearest[np.arange(n_gaps), rng.integers(donors, size=n_gaps)]
-        return target.values[rows[n_gaps + chosen]]
+        donor_rows: Ints = rows[n_gaps + chosen]
+        return target.values[donor_rows]
 
     def combine(self, chains: Sequence[Self]) -> tuple[Any, ...]:
         matrix, column = self.target.matrix, self.target.column

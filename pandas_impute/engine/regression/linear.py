@@ -13,7 +13,7 @@ from pandas_impute.engine.regression.posterior import Prior, inverse_root
 from pandas_impute.engine.regression.target import Target
 
 _WEAKEST_PRECISION = 0.25  # standardised slopes are rarely beyond 4
-_ROUNDING_RIDGE = 1e-10  # per row; outweighs the rounding errors in the cross-products
+_ROUNDING_RIDGE = 1e-10  # outweighs the rounding errors in the cross-products
 _MOST_REFITS = 10
 
 
@@ -32,15 +32,16 @@ class LinearRegression(Regression):
         target = self.target
         slots = np.append(target.slots, design.coding.starts[target.column])
         sums = design.cross_products_without(target.gaps, slots)
+        floor = _ROUNDING_RIDGE * design.cross_products.diagonal().max()
         # The ridge depends on the fit. It carries over between visits, so one pass is the rule.
         for _ in range(_MOST_REFITS):
-            ridge = self._ridge()
+            ridge = self._ridge(floor)
             self._solve(sums, ridge)
-            if abs(self._ridge() - ridge) < 0.5 * ridge:
+            if abs(self._ridge(floor) - ridge) < 0.5 * ridge:
                 break
 
-    def _ridge(self) -> float:
-        return self.variance * self.prior.precision + _ROUNDING_RIDGE * self.target.matrix.n_rows
+    def _ridge(self, floor: float) -> float:
+        return self.variance * self.prior.precision + floor
 
     def _solve(self, sums: Floats, ridge: float) -> None:
         precision, with_target = sums[:-1, :-1].copy(), sums[-1, :-1]

@@ -7,6 +7,8 @@ from pandas_impute.engine.regression.equations import Equation
 from pandas_impute.engine.regression.newton import Block, NewtonRegression
 from pandas_impute.engine.regression.target import Target
 
+_ROUNDING_MARGIN = 3e-5  # keeps a curvature summed in single precision positive definite
+
 
 class Logistic(NewtonRegression):
     """The parameters are a row of coefficients for each level but the most frequent."""
@@ -35,12 +37,16 @@ class Logistic(NewtonRegression):
         if len(chances) == 1:
             weighted = regressors * np.sqrt(chances * (1 - chances))
             return weighted.dot(weighted.T)  # type: ignore[no-any-return]
-        weighted = (chances[:, None] * regressors).reshape(len(parameters), -1)
-        information: Floats = -weighted.dot(weighted.T)
-        within_level = weighted.dot(regressors.T)
+        # Single precision halves the time. The floor avoids its slow subnormal numbers.
+        single = regressors.astype(np.float32)
+        weighted = np.maximum(chances, 1e-8).astype(np.float32)[:, None] * single
+        weighted = weighted.reshape(len(parameters), -1)
+        within_level = weighted.dot(single.T)
+        information = np.array(-weighted.dot(weighted.T), np.float64)
+        margin = 1 + _ROUNDING_MARGIN * np.eye(n_slots)
         for start in range(0, len(parameters), n_slots):
             level = slice(start, start + n_slots)
-            information[level, level] += within_level[level]
+            information[level, level] += within_level[level] * margin
         return information
 
     def equation_at(self, parameters: Floats) -> Equation:

@@ -9,7 +9,7 @@ from pandas_impute.engine.arrays import Bools, Floats, Ints
 from pandas_impute.engine.regression.design import Design
 from pandas_impute.engine.regression.equations import Equation
 from pandas_impute.engine.regression.model import Regression
-from pandas_impute.engine.regression.posterior import Prior, inverse_root
+from pandas_impute.engine.regression.posterior import NOTABLE_PRIOR_SHARE, Prior, inverse_root
 from pandas_impute.engine.regression.target import Target
 
 # A standard deviation of 2.5 per standardised predictor (the scale of Gelman and others, 2008)
@@ -17,6 +17,7 @@ from pandas_impute.engine.regression.target import Target
 _WEAKEST_PRECISION = 1 / 2.5**2
 _INTERCEPT_PRECISION = 0.01
 _MOST_STEPS = 60
+_CANDIDATES = 8
 _CELLS_PER_BLOCK = 2**17  # so that a block's temporary arrays stay in the cache
 
 
@@ -37,7 +38,7 @@ class Point(NamedTuple):
 class NewtonRegression(Regression):
     """Each visit starts from the mode of the last."""
 
-    _for_drawing = ("root",)
+    _for_drawing = ("root", "blocks")
 
     def __init__(self, target: Target, start: Floats, is_slope: Bools) -> None:
         super().__init__(target)
@@ -63,39 +64,52 @@ class NewtonRegression(Regression):
     def fit(self, design: Design, rng: np.random.Generator) -> None:
         rows, levels = self.target.observed_levels()
         size = max(_CELLS_PER_BLOCK // len(self.mode), 1000)
-        blocks = [
+        self.blocks = [
             Block(design.gather(rows[i : i + size], self.target.slots), levels[i : i + size])
             for i in range(0, len(rows), size)
         ]
-        precisions = _INTERCEPT_PRECISION + self.is_slope * self.prior.precision
-        self._climb(blocks, precisions)
-        shares = (precisions * np.vecdot(self.root, self.root))[self.is_slope]
+        self.precisions = _INTERCEPT_PRECISION + self.is_slope * self.prior.precision
+        self._climb()
+        shares = (self.precisions * np.vecdot(self.root, self.root))[self.is_slope]
         self.prior.learn(self.mode[self.is_slope], max(len(shares) - shares.sum(), 0.0))
         self.prior_shares = shares
 
     def draw(self, design: Design, rng: np.random.Generator) -> Floats:
-        drawn = self.mode + self.root.dot(rng.standard_normal(len(self.mode)))
+        if self.target.for_inference and (self.prior_shares > NOTABLE_PRIOR_SHARE).any():
+            drawn = self._resample(rng)
+        else:
+            drawn = self.mode + self.root.dot(rng.standard_normal(len(self.mode)))
         return self.equation_at(drawn).draw(design.regressors, self.target.gaps, rng)
 
-    def _climb(self, blocks: list[Block], precisions: Floats) -> None:
+    def _resample(self, rng: np.random.Generator) -> Floats:
+        """One of several normal draws, chosen by its importance weight.
+
+        Near separation the posterior is lopsided. The normal alone would often draw slopes that
+        the data rule out, and so fill in pregnant men.
+        """
+        normals = rng.standard_normal((_CANDIDATES, len(self.mode)))
+        candidates = [self.feasible(one) for one in self.mode + normals.dot(self.root.T)]
+        heights = [self._evaluate(candidate).height for candidate in candidates]
+        log_weights = heights + np.vecdot(normals, normals) / 2
+        return candidates[np.argmax(log_weights + rng.gumbel(size=_CANDIDATES))]
+
+    def _climb(self) -> None:
         n_parameters = len(self.mode)
-        point = self._evaluate(self.mode, blocks, precisions)
-        self.root = self._root(point, blocks, precisions)
+        point = self._evaluate(self.mode)
+        self.root = self._root(point)
         step, distance = self._step(point)
         # `distance` is the step's squared length in standard errors.
         for _ in range(_MOST_STEPS):
             if distance < 0.02 * n_parameters:
                 point = point._replace(parameters=point.parameters + step)
                 break
-            while (
-                new := self._evaluate(point.parameters + step, blocks, precisions)
-            ).height < point.height - 1e-3:
+            while (new := self._evaluate(point.parameters + step)).height < point.height - 1e-3:
                 step /= 2
             point, last_distance = new, distance
             step, distance = self._step(point)
             # The curvature is the dear part: renew it only when it has ceased to fit.
-            if last_distance > 10 + 3 * n_parameters or distance > 0.1 * last_distance:
-                self.root = self._root(point, blocks, precisions)
+            if last_distance > 2 + n_parameters or distance > 0.1 * last_distance:
+                self.root = self._root(point)
                 step, distance = self._step(point)
         self.mode = self.feasible(point.parameters)
 
@@ -106,18 +120,18 @@ class NewtonRegression(Regression):
         rotated = point.gradient.dot(self.root)
         return self.root.dot(rotated), rotated.dot(rotated)
 
-    def _evaluate(self, parameters: Floats, blocks: list[Block], precisions: Floats) -> Point:
-        gradient = -precisions * parameters
+    def _evaluate(self, parameters: Floats) -> Point:
+        gradient = -self.precisions * parameters
         height, chances = gradient.dot(parameters) / 2, []
-        for block in blocks:
+        for block in self.blocks:
             block_height, block_gradient, block_chances = self.likelihood(parameters, block)
             height += block_height
             gradient += block_gradient
             chances.append(block_chances)
         return Point(parameters, height, gradient, chances)
 
-    def _root(self, point: Point, blocks: list[Block], precisions: Floats) -> Floats:
-        curvature = np.diag(precisions)
-        for block, chances in zip(blocks, point.chances, strict=True):
+    def _root(self, point: Point) -> Floats:
+        curvature = np.diag(self.precisions)
+        for block, chances in zip(self.blocks, point.chances, strict=True):
             curvature += self.information(point.parameters, block, chances)
         return inverse_root(curvature)

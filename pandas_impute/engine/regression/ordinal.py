@@ -11,8 +11,6 @@ from pandas_impute.engine.regression.equations import Equation
 from pandas_impute.engine.regression.newton import Block, NewtonRegression
 from pandas_impute.engine.regression.target import Target
 
-_FAR = 300.0  # stands for the infinite cuts below the first level and above the last
-
 
 class Ordinal(NewtonRegression):
     """The parameters are the cuts, then the slopes."""
@@ -26,15 +24,16 @@ class Ordinal(NewtonRegression):
     def likelihood(self, parameters: Floats, block: Block) -> tuple[float, Floats, Floats]:
         cuts, slopes = parameters[: self.n_cuts], parameters[self.n_cuts :]
         widths, counts = self._inner_levels(cuts, block)
-        scores = slopes.dot(block.regressors[1:])
-        if (widths <= 0).any() or np.abs(scores).max() > _FAR:
+        if (widths <= 0).any():
             return -np.inf, np.zeros_like(parameters), np.empty(0)
-        bounds = np.concatenate([[-_FAR], cuts, [_FAR]])
-        odds = np.exp([scores - bounds[1:][block.levels], bounds[block.levels] - scores])
-        above, below = chances = odds / (1 + odds)
-        height = counts.dot(np.log(-np.expm1(-widths))) - np.log(1 + odds).sum()
+        scores = slopes.dot(block.regressors[1:])
+        bounds = np.concatenate([[-np.inf], cuts, [np.inf]])
+        log_odds = np.array([scores - bounds[1:][block.levels], bounds[block.levels] - scores])
+        losses = np.maximum(log_odds, 0) + np.log(1 + np.exp(-np.abs(log_odds)))
+        above, below = chances = np.exp(log_odds - losses)
+        height = counts.dot(np.log(-np.expm1(-widths))) - losses.sum()
         by_cut = self._by_level(above, block)[:-1] - self._by_level(below, block)[1:]
-        widening = counts / np.expm1(widths)
+        widening = counts * np.exp(-widths) / -np.expm1(-widths)
         by_cut[1:] += widening
         by_cut[:-1] -= widening
         return height, np.append(by_cut, block.regressors[1:].dot(below - above)), chances
@@ -46,7 +45,7 @@ class Ordinal(NewtonRegression):
         at_cut = upper * (block.levels == cut) + lower * (block.levels == cut + 1)
         widths, counts = self._inner_levels(parameters[:n_cuts], block)
         differences = np.diff(np.eye(n_cuts), axis=0)
-        stiffness = counts / (2 * np.sinh(widths / 2)) ** 2
+        stiffness = counts * np.exp(-widths) / np.expm1(-widths) ** 2
         weighted = regressors * np.sqrt(upper + lower)
 
         information = np.empty((len(parameters), len(parameters)))

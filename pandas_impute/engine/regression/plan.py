@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pandas_impute.engine.arrays import Floats, Ints, State
+from pandas_impute.engine.arrays import Bools, Floats, Ints, State
 from pandas_impute.engine.chain import visiting_order
 from pandas_impute.engine.forest import Bins
 from pandas_impute.engine.matrix import Matrix
@@ -66,7 +66,9 @@ class Plan:
     def __init__(self, matrix: Matrix, choices: Choices, *, complete_columns: bool) -> None:
         self.matrix = matrix
         self.choices = choices
-        self.coding = choose_coding(matrix)
+        self.coding = choose_coding(
+            matrix, {j for j, name in choices.models.items() if name == "pmm"}
+        )
         self.events: list[Event] = []
         self._slot_columns = self.coding.columns
         self._constant = matrix.low == matrix.high
@@ -77,22 +79,13 @@ class Plan:
             if column not in choices.derived
             and (len(matrix.gaps[column]) or (complete_columns and matrix.wanted[column]))
         }
-        for column in np.flatnonzero(matrix.n_levels > 2):
+        for column in np.flatnonzero(matrix.n_levels > 2).tolist():
             n_dummies = len(self.coding.slots(column))
             if n_dummies < len(np.unique(matrix.observed(column))) - 1:
                 event = f"as a predictor, only its {n_dummies} most frequent levels are told apart"
                 if matrix.ordered[column]:
-                    event = "as a predictor, it has too many levels and counts as its rank"
-                self.events.append(Event(int(column), event, []))
-
-    @cached_property
-    def bounds(self) -> dict[int, Floats]:
-        """The observed range of each number. A derived one may follow its parts beyond it."""
-        matrix = self.matrix
-        numbers = np.flatnonzero(matrix.n_levels == 0).tolist()
-        ranges = np.column_stack([matrix.low, matrix.high])
-        ranges[list(self.choices.derived)] = -np.inf, np.inf
-        return {j: ranges[j] for j in numbers}
+                    event = "as a predictor, it counts as its rank"
+                self.events.append(Event(column, event, []))
 
     @cached_property
     def binning(self) -> State | None:
@@ -136,7 +129,7 @@ class Plan:
             return Step("discriminant", target, Discriminant)
         return Step(model, target, MODELS[model])
 
-    def _predictors(self, column: int) -> Any:
+    def _predictors(self, column: int) -> Bools:
         chosen = np.ones(self.matrix.n_columns, bool)
         if column in self.choices.predictors:
             chosen[:] = False
@@ -147,7 +140,8 @@ class Plan:
         if (constant := chosen & self._constant).any():
             dropped = np.flatnonzero(constant).tolist()
             self.events.append(Event(column, "dropped constant predictors", dropped))
-        return chosen & ~self._constant
+        chosen[constant] = False
+        return chosen
 
     def _most_correlated(self, column: int, slots: Ints) -> Ints:
         own = self.coding.slots(column)
@@ -162,4 +156,4 @@ class Plan:
     def _correlations(self) -> Floats:
         sums = Design(self.matrix.values, self.coding).cross_products
         lengths = np.sqrt(np.diag(sums)) + 1e-12
-        return sums / np.outer(lengths, lengths)  # type: ignore[no-any-return]
+        return sums / np.outer(lengths, lengths)

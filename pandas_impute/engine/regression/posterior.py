@@ -7,6 +7,8 @@ from pandas_impute.engine.arrays import Floats
 
 # With this many rows per slope, or fewer, the data choose the prior in full.
 _FEW_ROWS_PER_SLOPE = 3
+# The data say little of a slope if the prior has more than this share in it.
+NOTABLE_PRIOR_SHARE = 0.1
 
 
 def inverse_root(precision: Floats) -> Floats:

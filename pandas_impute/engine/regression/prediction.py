@@ -22,7 +22,7 @@ _FOREST_SWEEPS = 3
 _ROWS_PER_TASK = 20_000
 
 
-def summarise(sampler: Sampler) -> State:
+def summarise(sampler: Sampler, bounds: dict[int, Floats]) -> State:
     """What `predict` needs."""
     plan, walkers = sampler.plan, sampler.walkers
     cross_products = np.sum([walker.cross_products for walker in walkers], axis=0) / len(walkers)
@@ -33,7 +33,8 @@ def summarise(sampler: Sampler) -> State:
         "precision": joint_precision(cross_products, ridge),
         "binning": plan.binning,
         "typical": plan.matrix.typical,
-        "bounds": plan.bounds,
+        "highest": plan.matrix.high,
+        "bounds": bounds,
         "predictors": {
             column: model.combine([walker.models[column] for walker in walkers])
             for column, model in walkers[0].models.items()
@@ -50,7 +51,7 @@ def predict(state: State, values: Floats, derived: dict[int, Derived], workers: 
     known = values.copy(order="F")
     for column, rule in derived.items():
         gaps = np.flatnonzero(np.isnan(values[:, column]))
-        certain = ~np.isnan(known[np.ix_(gaps, rule.parts)]).any(axis=1)
+        certain = ~np.isnan(known[gaps][:, rule.parts]).any(axis=1)
         known[gaps[certain], column] = fills[column][certain]
     return settle(derived, fills | _predict_rows(state, known, workers), values, state["bounds"])
 
@@ -64,7 +65,7 @@ def _predict_rows(state: State, values: Floats, workers: Workers) -> Fills:
 
 def _predict(state: State, values: Floats) -> Fills:
     values, coding = np.asfortranarray(values), Coding(*state["coding"])
-    regressors, bounds, gaps = expand(values, coding), state["bounds"], find_gaps(values)
+    regressors, gaps = expand(values, coding), find_gaps(values)
     expect_gaps(regressors, values.T, coding.starts, state["precision"])
     fills, forests = {}, {}
     for column, (kind, *parts) in state["predictors"].items():
@@ -76,10 +77,20 @@ def _predict(state: State, values: Floats) -> Fills:
             fills[column] = learner.best(regressors, rows, *parts)
         else:
             fills[column] = Equation(kind, *parts).best(regressors, rows)
+    fills = {j: _possible(found, j, state) for j, found in fills.items()}
     if forests:  # Trees need values, not expectations, so they take turns as in missForest.
         chain = Chain(gaps, constant_fills(gaps, state["typical"]) | fills)
         bins = chain.attach(Bins(values, **state["binning"]))
         for column in list(forests) * _FOREST_SWEEPS:
-            fills[column] = leaves.best(bins, gaps[column], *forests[column])
+            fills[column] = _possible(
+                leaves.best(bins, gaps[column], *forests[column]), column, state
+            )
             chain.write(column, fills[column])
-    return {j: found.clip(*bounds[j]) if j in bounds else found for j, found in fills.items()}
+    return fills
+
+
+def _possible(values: Floats, column: int, state: State) -> Floats:
+    """A number within its range, or the nearest code of a category modelled by its rank."""
+    if column in state["bounds"]:
+        return values.clip(*state["bounds"][column])  # type: ignore[no-any-return]
+    return np.rint(values).clip(0, state["highest"][column])

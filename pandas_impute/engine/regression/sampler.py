@@ -1,6 +1,8 @@
 """Run several chains of a plan side by side."""
 
 import math
+from collections import deque
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -10,12 +12,12 @@ from pandas_impute.engine.chain import Chain, ColumnModel
 from pandas_impute.engine.forest import Bins
 from pandas_impute.engine.regression.design import Design
 from pandas_impute.engine.regression.plan import Event, Plan
+from pandas_impute.engine.regression.posterior import NOTABLE_PRIOR_SHARE
 from pandas_impute.engine.regression.survival import OwnHazard
 from pandas_impute.engine.workers import Workers
 
 # Below this size a visit is mostly Python, and threads would only queue for the interpreter.
 _CELLS_FOR_THREADS = 30_000
-_NOTABLE_PRIOR_SHARE = 0.1
 
 
 class Walker:
@@ -36,11 +38,12 @@ class Walker:
             column: [] for column in plan.order if len(matrix.gaps[column])
         }
 
-    def run(self, rounds: int, workers: Workers, share: float) -> None:
+    def run(self, rounds: int, workers: Workers, share: float) -> Iterator[bool]:
+        """Pauses after each round, so that another thread can take over."""
         plan, matrix = self.plan, self.plan.matrix
         chain = Chain(matrix.gaps, self.fills or self._start())
         design = chain.attach(Design(matrix.values, plan.coding))
-        bins = plan.binning and chain.attach(Bins(matrix.values, **plan.binning))
+        bins = chain.attach(Bins(matrix.values, **plan.binning)) if plan.binning else None
         views = {j: bins if model.reads_bins else design for j, model in self.models.items()}
         visits: dict[int, ColumnModel] = {
             j: partial(self._redraw, views[j]) if j in views else self._derive for j in self.trace
@@ -48,6 +51,7 @@ class Walker:
         for _ in range(rounds):
             chain.run_round(visits, workers, share / rounds)
             self._record(chain.fills)
+            yield True
         self.fills = chain.fills
         if not plan.choices.for_inference:
             self.cross_products = design.cross_products
@@ -63,7 +67,7 @@ class Walker:
             fills[column] = observed[self.rng.integers(len(observed), size=len(gaps))]
         return fills
 
-    def _redraw(self, view: Design | Bins, chain: Chain, column: int) -> Floats:
+    def _redraw(self, view: Design | Bins | None, chain: Chain, column: int) -> Floats:
         model = self.models[column]
         if column in self.own_hazards and isinstance(view, Design):
             self.own_hazards[column].update(view)
@@ -73,7 +77,8 @@ class Walker:
         return values
 
     def _derive(self, chain: Chain, column: int) -> Floats:
-        return self.plan.choices.derived[column].compute(chain.fills)[chain.gaps[column]]
+        values = self.plan.choices.derived[column].compute(chain.fills)[chain.gaps[column]]
+        return np.where(np.isnan(values), self.plan.matrix.typical[column], values)
 
     def _record(self, fills: Fills) -> None:
         matrix = self.plan.matrix
@@ -91,12 +96,15 @@ class Sampler:
 
     def run(self, rounds: int, workers: Workers, share: float = 1.0) -> None:
         """Take every chain this many rounds further."""
-        run = partial(Walker.run, rounds=rounds, workers=workers, share=share / len(self.walkers))
-        if self.plan.matrix.n_rows * len(self.plan.coding.levels) >= _CELLS_FOR_THREADS:
-            workers.map(run, self.walkers)
-        else:
-            for walker in self.walkers:
-                run(walker)
+        runs = [walker.run(rounds, workers, share / len(self.walkers)) for walker in self.walkers]
+        small = self.plan.matrix.n_rows * len(self.plan.coding.levels) < _CELLS_FOR_THREADS
+        n_threads = 1 if small else workers.n_threads
+        # A running chain holds a design, so few run at once. Those left over join the last
+        # batch and take turns, which keeps every thread busy to the end.
+        while runs:
+            size = n_threads if len(runs) >= 2 * n_threads else len(runs)
+            batch, runs = deque(runs[:size]), runs[size:]
+            workers.map(_take_turns, [batch] * n_threads)
 
     def trace(self, column: int) -> Floats:
         """Chains by rounds by (mean, standard deviation) of the column's standardised fills."""
@@ -111,8 +119,18 @@ class Sampler:
             )
             if len(shares):
                 slots = np.resize(step.target.slots[1:], len(shares))
-                held = np.unique(slot_columns[slots[shares > _NOTABLE_PRIOR_SHARE]]).tolist()
+                held = np.unique(slot_columns[slots[shares > NOTABLE_PRIOR_SHARE]]).tolist()
                 if held:
                     event = "regularised: collinear, separating, or too few rows"
                     events.append(Event(column, event, held))
         return events
+
+
+def _take_turns(waiting: deque[Iterator[bool]]) -> None:
+    while True:
+        try:
+            run = waiting.popleft()
+        except IndexError:
+            return
+        if next(run, False):
+            waiting.append(run)

@@ -1,6 +1,8 @@
 """The estimator behind `df.impute.mice()`."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ import pandas as pd
 
 from pandas_impute.engine.arrays import Fills, Floats, State
 from pandas_impute.engine.matrix import Matrix
+from pandas_impute.engine.regression.derived import bounds_of
 from pandas_impute.engine.regression.plan import Choices, Plan
 from pandas_impute.engine.regression.prediction import predict, summarise
 from pandas_impute.engine.regression.sampler import Sampler
@@ -17,9 +20,12 @@ from pandas_impute.imputers.mice.survival import with_hazards
 from pandas_impute.imputers.model import Block, ModelImputer
 from pandas_impute.imputers.options import Seed, require_count
 from pandas_impute.table.labels import Labels, positions
-from pandas_impute.table.table import Table
+from pandas_impute.table.table import Fill, Table
 
 _ROUNDS = 5
+# More rows than these no longer change a fill.
+_ENOUGH_ROWS = 200_000
+_ENOUGH_OBSERVED = 50_000
 
 
 class MICEImputer(ModelImputer):
@@ -87,20 +93,32 @@ class MICEImputer(ModelImputer):
         require_count("max_iter", self.max_iter, or_none=True)
         require_count("donors", self.donors)
 
-    def _fill_once(self, table: Table) -> dict[int, Any]:
-        self._options = self.options_for(table)
-        try:
+    @property
+    def _cause_of_gaps(self) -> str:  # type: ignore[override]
+        cause = ModelImputer._cause_of_gaps
+        return (
+            f"derived= gives no value that the column can hold, or {cause}"
+            if self.derived
+            else cause
+        )
+
+    def _fill_once(self, table: Table) -> dict[int, Fill]:
+        with self._reading_options(table):
             return super()._fill_once(table)
-        finally:
-            del self._options
 
     def _learn(self, table: Table) -> None:
+        with self._reading_options(table):
+            super()._learn(table)
+        self.n_iter_ = self.max_iter or _ROUNDS
+
+    @contextmanager
+    def _reading_options(self, table: Table) -> Iterator[None]:
+        """Read the options once for all the groups. They hold the table, so they must not stay."""
         self._options = self.options_for(table)
         try:
-            super()._learn(table)
+            yield
         finally:
             del self._options
-        self.n_iter_ = self.max_iter or _ROUNDS
 
     def _fill_block(
         self, block: Block, matrix: Matrix, workers: Workers, rng: np.random.Generator
@@ -117,13 +135,14 @@ class MICEImputer(ModelImputer):
         complete_columns: bool = True,
     ) -> State:
         choices = Choices(self.donors, for_inference=False)
-        extended, choices, survival = self._options.restate(block, matrix, choices)
+        extended, choices, survival = self._options.restate(*_sample(block, matrix, rng), choices)
         sampler = Sampler(Plan(extended, choices, complete_columns=complete_columns), self.m, rng)
         sampler.run(self.max_iter or _ROUNDS, workers)
         # The base clips to this range, which would part a derived column from its formula.
         derived = [column for column in choices.derived if column < matrix.n_columns]
         matrix.low[derived], matrix.high[derived] = -np.inf, np.inf
-        return summarise(sampler) | {"survival": survival, "parts": self._options.parts}
+        state = summarise(sampler, bounds_of(matrix, derived))
+        return state | {"survival": survival, "parts": self._options.parts}
 
     def _apply_block(self, block: Block, values: Floats, state: State, workers: Workers) -> Fills:
         formulas = {
@@ -135,3 +154,17 @@ class MICEImputer(ModelImputer):
         if state["survival"]:
             values = with_hazards(values, *state["survival"])
         return predict(state, values, derived, workers)
+
+
+def _sample(block: Block, matrix: Matrix, rng: np.random.Generator) -> tuple[Block, Matrix]:
+    """The rows to learn from: a random sample of a long table, topped up for its sparse columns."""
+    if matrix.n_rows <= _ENOUGH_ROWS:
+        return block, matrix
+    shuffled = rng.permutation(matrix.n_rows)
+    taken = np.zeros(matrix.n_rows, bool)
+    taken[shuffled[:_ENOUGH_ROWS]] = True
+    for column in matrix.values.T:
+        observed = ~np.isnan(column)
+        taken[shuffled[observed[shuffled]][:_ENOUGH_OBSERVED]] = True
+    values = np.asfortranarray(matrix.values[taken])
+    return block._replace(rows=block.rows[taken]), replace(matrix, values=values)

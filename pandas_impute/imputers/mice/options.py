@@ -67,7 +67,13 @@ class Options:
             return {}
         if not isinstance(models, Mapping):
             _require_model(models)
-            return {p: models for p in self.table.usable if not self._objection(p, models)}
+            cells = self.table.cells
+            return {
+                p: models
+                for p in self.table.usable
+                if (cells[p].column.n_levels or not _picks_levels(models))
+                and not self._objection(p, models)
+            }
         by_position = self._by_position(models, "models")
         for position, model in by_position.items():
             _require_model(model)
@@ -88,9 +94,9 @@ class Options:
             )
         if n_levels and name == "normal":
             return 'which is a category. Use "pmm" or "logistic", or name it in continuous='
-        if name in ("logistic", "ordinal") or (not name and is_classifier(model)):
-            distinct = n_levels or len(np.unique(cells.values[~cells.missing]))
-            if not n_levels and distinct > MOST_LEVELS:
+        if not n_levels and _picks_levels(model):
+            distinct = len(np.unique(cells.values[~cells.missing]))
+            if distinct > MOST_LEVELS:
                 return f'a number with {distinct:,} values. Use "pmm", "forest" or a regressor'
         return ""
 
@@ -140,7 +146,7 @@ class Options:
         raise ImputeError(f"{option}= names {self._label(position)!r}, which is not used: {cause}.")
 
     def _label(self, position: int) -> Hashable:
-        return self.table.frame.columns.tolist()[position]  # type: ignore[no-any-return]
+        return self.table.frame.columns.tolist()[position]
 
 
 def derived_columns(
@@ -159,6 +165,10 @@ def derived_columns(
         columns = [place[part] for part in parts[position] if part in place]
         derived[place[position]] = Derived(columns, partial(compute, position, columns))
     return derived
+
+
+def _picks_levels(model: Any) -> bool:
+    return model in ("logistic", "ordinal") if isinstance(model, str) else is_classifier(model)
 
 
 def _require_model(model: Any) -> None:

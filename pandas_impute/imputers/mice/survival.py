@@ -37,7 +37,7 @@ def read_outcome(table: Table, time: int, event: int) -> Outcome:
             f"{column.label!r} holds {listed(code_of)}. Add a column that is True for the event of "
             "interest, and name that."
         )
-    return Outcome(time, event, code_of.get(2, code_of.get(1, np.nan)))
+    return Outcome(time, event, code_of[2] if 2 in code_of else code_of.get(1, np.nan))
 
 
 def add_hazards(
