@@ -149,20 +149,21 @@ def read_table(
     everything = set(range(frame.shape[1]))
     asked = (everything if roles.columns is None else named) - excluded - keys
     wanted = everything - excluded - keys if roles.for_model else asked
+    labels = frame.columns.tolist()
     in_use = {p: series for p, (_, series) in enumerate(frame.items()) if p in wanted}
 
     def read(position: int) -> Cells:
-        series = in_use[position]
+        series, label = in_use[position], labels[position]
         if fitted_columns is not None and position in fitted_columns:
             return encode(series, fitted_columns[position])
-        listed_values = schema is not None and schema.lists_values(series.name)
+        listed_values = schema is not None and schema.lists_values(label)
         hints = Hints(
             named=position in named,
             categorical=position in categorical or (listed_values and position not in continuous),
             continuous=position in continuous,
             for_model=roles.for_model,
         )
-        inferred = infer(series, series.name, hints)
+        inferred = infer(series, label, hints)
         return inferred if schema is None else schema.steer(inferred)
 
     # Only floats gain from threads, and they give no warning, which would point at the wrong line.

@@ -130,5 +130,5 @@ def _holds(series: Series, cells: Array) -> bool:
 
 def _natural_dtype(series: Series, cells: Array) -> Any:
     natural = pd.Series(as_objects(cells[:1].tolist()), dtype=object).infer_objects().dtype
-    holds_gaps = natural.kind not in "iub"
+    holds_gaps = natural.kind in "fmM" or isinstance(natural, pd.StringDtype)
     return natural if holds_gaps and series.isna().all() else np.dtype(object)

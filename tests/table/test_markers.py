@@ -1,0 +1,173 @@
+"""Files as people have them: the messages, and `mark_missing`."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from pandas.testing import assert_frame_equal
+
+from pandas_impute import ImputeError, ImputeWarning
+from pandas_impute.table.markers import suspected_markers
+from tests.support import DTYPES, METHODS, column_of, fill, over
+
+pytestmark = pytest.mark.filterwarnings("error")
+_ = np.nan
+
+TEXT_DTYPES = [object, pd.StringDtype(na_value=np.nan), "string", pd.ArrowDtype(pa.string())]
+NUMBERS = [str(number / 4) for number in range(100)]
+
+
+def column(cells, dtype=None):
+    return pd.DataFrame({"pcv": pd.Series(cells, dtype=dtype)})
+
+
+def marked(cells, values=None, dtype=None):
+    series = column(cells, dtype).impute.mark_missing(values)["pcv"]
+    return [None if pd.isna(cell) else cell for cell in series]
+
+
+@over(METHODS)
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["44", "\t?", "38"], r"'\\t\?'.*mark_missing\(\)"),
+        ([44, "n/a", 38.5], r"'n/a'.*mark_missing\(\)"),
+        ([*NUMBERS, "<5", "<5"], "'<5'"),
+        (NUMBERS, "pd.to_numeric"),
+        (["1,5", "2,25", "3"], 'decimal=","'),
+        (["1,200.50", "13,000"], 'thousands=","'),
+        ([f"{number} mg" for number in NUMBERS], "units.*'0.0 mg'"),
+        ([f"{number}%" for number in NUMBERS], "units.*'0.0%'"),
+    ],
+)
+def test_numbers_as_text_are_refused(method, cells, message):
+    for dtype in TEXT_DTYPES[: 4 if isinstance(cells[0], str) else 1]:
+        with pytest.raises(ImputeError, match=f"'pcv'.*{message}"):
+            fill(column([*cells, None], dtype), method)
+
+
+@over(METHODS)
+@pytest.mark.parametrize("levels", [["yes", " yes", "\tyes"], ["yes", "no", "?"], ["yes", ""]])
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_untidy_levels_are_pointed_out(method, levels, dtype):
+    frame = column([*levels, None], dtype)
+    with pytest.warns(ImputeWarning, match=r"'pcv'.*mark_missing\(\)"):
+        fill(frame, method)
+    assert set(fill(frame.impute.mark_missing(), method)["pcv"]) <= {"yes", "no"}
+
+
+@over(METHODS)
+@pytest.mark.parametrize(
+    "levels", [["01234", "00501", "90210"], ["1", "2", "3+"], ["Na", "K"], ["+", "-"], ["-"]]
+)
+def test_codes_and_odd_levels_stay_text_and_are_categories(method, levels):
+    frame = column([*levels, None, *levels])
+    assert_frame_equal(frame.impute.mark_missing(), frame)
+    assert set(fill(frame, method)["pcv"]) == set(levels)
+
+
+@pytest.mark.parametrize("dtype", TEXT_DTYPES, ids=str)
+def test_markers_among_numbers(dtype):
+    markers = ["", " ", "\t?", "NA", "n/a", " Null ", "-", ".", "inf", "-Infinity", "NaN", None]
+    frame = column(["44", "\t43", " 1e1", "-.5", *markers], dtype).impute.mark_missing()
+    assert frame["pcv"].dtype.kind == "f"
+    np.testing.assert_array_equal(frame["pcv"].astype(float), [44, 43, 10, -0.5] + [_] * 12)
+
+
+@pytest.mark.parametrize("dtype", [*TEXT_DTYPES, "category"], ids=str)
+def test_among_words_only_blanks_and_question_marks_are_markers(dtype):
+    cells = [" yes", "no\t", "yes", " ?", "", "NA", "-", None]
+    assert marked(cells, dtype=dtype) == ["yes", "no", "yes", None, None, "NA", "-", None]
+    assert str(column(cells, dtype).impute.mark_missing()["pcv"].dtype) == str(
+        column(cells, dtype)["pcv"].dtype
+    )
+
+
+def test_a_category_keeps_its_order_and_unused_levels():
+    levels = pd.CategoricalDtype(["low", "?", "unused", "high ", "high"], ordered=True)
+    tidy = column(["high ", "?", "low"], levels).impute.mark_missing()
+    expected = pd.CategoricalDtype(["low", "unused", "high"], ordered=True)
+    assert_frame_equal(tidy, column(["high", None, "low"], expected))
+
+
+def test_a_messy_file_becomes_what_the_clean_one_reads_as():
+    messy = pd.read_csv(io.StringIO("a,b,c,d,e\n1, yes,?,\t7,0.1\n?,no\t,?,8,.\n3,?,?,9,2.675\n"))
+    clean = pd.read_csv(io.StringIO("a,b,c,d,e\n1,yes,,7,0.1\n,no,,8,\n3,,,9,2.675\n"))
+    for frame in messy, clean:
+        frame.index, frame.attrs = [5, 5, 1], {"source": "ward 3"}
+    before = messy.copy()
+    tidy = messy.impute.mark_missing()
+    assert_frame_equal(tidy, clean, check_exact=True)
+    assert tidy.attrs == messy.attrs
+    assert_frame_equal(messy, before)
+
+
+@pytest.mark.parametrize(
+    ("cells", "dtype", "values", "expected"),
+    [
+        ([1.0, np.inf, -np.inf], None, None, [1, None, None]),
+        ([1, -200], None, [-200], [1, None]),
+        ([1, -200], None, -200.0, [1, None]),
+        ([1, 999], "Int16", "999", [1, None]),
+        ([1, -99.9], "float32", [-99.9], [1, None]),
+        ([1, -99.9], "float[pyarrow]", [-99.9], [1, None]),
+        ([2**60, 2**60 + 1], None, [2**60], [None, 2**60 + 1]),
+        (["1", "-200.0", "?"], None, [-200], [1, None, None]),
+        (["1", " <5", "?"], None, ["<5"], [1, None, None]),
+        (["yes", "unknown ", "9"], None, {"pcv": ["unknown", 9]}, ["yes", None, None]),
+        ([1, 9], "category", [9], [1, None]),
+        ([True, False], None, [0], [True, False]),
+        (
+            ["2020-01-01", "1900-01-01"],
+            "M8[s]",
+            [0, "?", "1900-01-01"],
+            [pd.Timestamp("2020"), None],
+        ),
+        (["12345678901234567890", "?"], None, None, ["12345678901234567890", None]),
+        (["007", "?"], None, None, ["007", None]),
+        ([[1], []], None, [1], [[1], []]),
+    ],
+)
+def test_what_becomes_a_gap(cells, dtype, values, expected):
+    series = column(cells, dtype).impute.mark_missing(values)["pcv"]
+    assert [
+        None if gap else cell for cell, gap in zip(series, series.isna(), strict=True)
+    ] == expected
+
+
+def test_markers_by_column():
+    frame = pd.DataFrame({"glucose": [0, 4, 5], "ca": [0, 4, 1], "note": ["?", "a", "b"]})
+    assert frame.impute.mark_missing({"glucose": 0, "ca": 4}).count().tolist() == [2, 2, 2]
+    assert frame.impute.mark_missing([0, 4], columns="ca").count().tolist() == [3, 1, 3]
+    assert frame.impute.mark_missing([0, 4], exclude="ca").count().tolist() == [1, 3, 2]
+    with pytest.raises(ImputeError, match="Did you mean 'glucose'"):
+        frame.impute.mark_missing({"glucse": 0})
+
+
+@pytest.mark.parametrize("name", DTYPES)
+def test_a_clean_column_of_any_dtype_is_left_alone(name):
+    frame = column_of(name, [0, 1, -1, 2, 3]).to_frame()
+    assert_frame_equal(frame.impute.mark_missing([-200, "unknown"]), frame)
+    assert suspected_markers(frame[0]) == []
+    first = frame.iloc[0, 0]
+    assert frame.impute.mark_missing([first])[0].isna().tolist()[:2] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("cells", "suspects"),
+    [
+        (["44", "\t?", "NA", "\t?", None], ["\t?", "NA"]),
+        (["Na", "K", " "], [" "]),
+        ([1.5, np.inf], [np.inf]),
+        ([1, 2, 3, 99], [99]),
+        ([61, 85, 99], []),
+        ([5, 1200, -200], [-200]),
+        ([-30, -9, 20], []),
+        ([[1], {}], []),
+        ([], []),
+    ],
+)
+def test_suspected_markers(cells, suspects):
+    assert suspected_markers(pd.Series(cells, index=[0] * len(cells))) == suspects
