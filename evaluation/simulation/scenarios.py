@@ -43,12 +43,12 @@ class Scenario:
     def sample(self, repeat):
         """One study with its gaps. Each repeat has a seed of its own."""
         rng = np.random.default_rng([zlib.crc32(self.name.encode()), repeat])
-        study = self._complete_study(rng)
+        study = self.complete_study(rng)
         hidden = rng.random(ROWS) < self._chance_of_gap(study)
         study[self.incomplete] = study[self.incomplete].mask(hidden)
         return study
 
-    def _complete_study(self, rng):
+    def complete_study(self, rng):
         z = rng.normal(size=ROWS)
         group = np.argmax(np.outer(z, [0, 0.4, -0.4]) + rng.gumbel(size=(ROWS, 3)), axis=1)
         x = 0.4 * z + 0.3 * (group - 1) + rng.normal(scale=0.9, size=ROWS)

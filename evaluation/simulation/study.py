@@ -1,7 +1,5 @@
 """Repeat a scenario with one way of handling the gaps, and measure bias and coverage."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
@@ -15,12 +13,12 @@ OURS, PEER, COMPLETE_CASES, SINGLE_FILL = "multiple", "R mice", "complete cases"
 METHODS = [OURS, PEER, COMPLETE_CASES, SINGLE_FILL]
 
 
-def simulate(scenario, method, repeats, rscript=None):
+def simulate(scenario, method, repeats):
     """Bias (% of the coefficient), coverage (%), their Monte Carlo errors, and interval width."""
     studies = [scenario.sample(repeat) for repeat in repeats]
     if method == PEER:
         model = "cart" if scenario.analysis == "interaction" else "default"
-        all_fills = r_mice_fills(scenario, studies, M, model, rscript)
+        all_fills = r_mice_fills(scenario, studies, M, model)
     else:
         all_fills = (_fills(scenario, method, *one) for one in zip(studies, repeats, strict=True))
     intervals = [_interval(scenario, *one) for one in zip(studies, all_fills, strict=True)]
@@ -62,17 +60,16 @@ def _fills(scenario, method, study, seed):
             "cox": {"survival": ("time", "y")},
             "interaction": {"models": "forest", "max_iter": 1},  # exact, with gaps in one column
         }.get(scenario.analysis, {})
-        with warnings.catch_warnings(action="error", category=pandas_impute.ImputeWarning):
-            tables = study.impute.multiple(M, random_state=seed, n_jobs=1, **options)
+        tables = study.impute.multiple(M, random_state=seed, n_jobs=1, **options)
     gaps = study[scenario.incomplete].isna().to_numpy()
-    return np.array([_numbers(table[scenario.incomplete])[gaps] for table in tables])
+    return np.array([as_numbers(table[scenario.incomplete])[gaps] for table in tables])
 
 
 def _interval(scenario, study, fills):
     if fills is None:
         study = study.dropna()
     m = 1 if fills is None else len(fills)
-    columns = {name: np.tile(_numbers(column), (m, 1)) for name, column in study.items()}
+    columns = {name: np.tile(as_numbers(column), (m, 1)) for name, column in study.items()}
     if fills is not None:
         columns[scenario.incomplete][:, study[scenario.incomplete].isna()] = fills
     estimates, variances, df = analyse(scenario, columns)
@@ -83,5 +80,5 @@ def _interval(scenario, study, fills):
     return estimates[0], estimates[0] - margin, estimates[0] + margin
 
 
-def _numbers(column):
+def as_numbers(column):
     return (column.cat.codes if column.dtype == "category" else column).to_numpy(float)

@@ -35,8 +35,8 @@ class Logistic(NewtonRegression):
     def information(self, parameters: Floats, block: Block, chances: Floats) -> Floats:
         regressors, n_slots = block.regressors, len(block.regressors)
         if len(chances) == 1:
-            weighted = regressors * np.sqrt(chances * (1 - chances))
-            return weighted.dot(weighted.T)  # type: ignore[no-any-return]
+            scaled = regressors * np.sqrt(chances * (1 - chances))
+            return scaled.dot(scaled.T)  # type: ignore[no-any-return]
         # Single precision halves the time. The floor avoids its slow subnormal numbers.
         single = regressors.astype(np.float32)
         weighted = np.maximum(chances, 1e-8).astype(np.float32)[:, None] * single
