@@ -100,6 +100,7 @@ NUMBER_DTYPES = {
     "object ints": (object, [1, 2, 5, 70]),
     "huge object ints": (object, [10**30, 10**30 + 2, 10**30 + 5, 10**30 + 9]),
     "object decimals": (object, _DECIMALS),
+    "long decimals": (object, [Decimal(f"{i}23456789012345678.91") for i in (1, 2, 5, 9)]),
 }
 LEVEL_DTYPES = {
     "boolean": ("boolean", [True, False, True, False]),
@@ -128,6 +129,7 @@ LEVEL_DTYPES = {
 }
 TIME_DTYPES = {
     "datetime[ns]": ("datetime64[ns]", _MOMENTS),
+    "nanoseconds": ("datetime64[ns]", [pd.Timestamp(t * 10**18 + 7) for t in (-8, 0, 1, 8)]),
     "datetime[s]": ("datetime64[s]", _MOMENTS),
     "zoned": ("datetime64[us, Europe/Oslo]", _ZONED),
     "zoned[s]": ("datetime64[s, Europe/Oslo]", _ZONED),

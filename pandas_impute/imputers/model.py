@@ -54,7 +54,8 @@ class ModelImputer(BaseImputer):
 
     def _check_options(self) -> None:
         require_choice("progress", self.progress, (None, True, False))
-        if self.n_jobs is None or not isinstance(self.n_jobs, int) or self.n_jobs >= 0:
+        counts_back = isinstance(self.n_jobs, int | np.integer) and self.n_jobs < 0
+        if not counts_back:
             require_count("n_jobs", self.n_jobs, or_none=True)
 
     def _fill_once(self, table: Table) -> dict[int, Fill]:

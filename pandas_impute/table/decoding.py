@@ -3,14 +3,15 @@
 from datetime import datetime, timedelta
 from decimal import Decimal
 from math import inf
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pandas_impute.engine.arrays import Array, Floats
+from pandas_impute.errors import ImputeError
 from pandas_impute.table.column import Column, Kind
-from pandas_impute.table.dtypes import Family, Series, as_objects, family_of
+from pandas_impute.table.dtypes import Family, Series, as_objects, family_of, storage_of
+from pandas_impute.table.encoding import encode
 
 
 def possible(values: Floats, column: Column, whole: bool = False) -> Floats:
@@ -25,42 +26,65 @@ def decode(values: Floats, column: Column, like: Series) -> Array:
     """Encoded values, none of them NaN, as cells that suit the Series `like`."""
     if column.levels is not None:
         return column.levels[values.astype(np.intp)]
-    if column.kind is Kind.TIME:
-        ticks = np.rint(possible(values, column) * column.step).astype(np.int64) + column.origin
-        return _times(ticks.view(column.unit), column.example, like)
+    if np.count_nonzero(np.isinf(values)):
+        raise ImputeError(
+            f"Column {column.label!r} holds numbers too large to compute with. Rescale it, or if "
+            "they stand for gaps, pass them to df.impute.mark_missing()."
+        )
     family = family_of(like)
-    if family is Family.INTEGER or (column.origin and family is not Family.FLOAT):
-        return _integers(possible(values, column, whole=True), column.origin, like)
-    values = possible(values, column)
-    values = values + float(column.origin) if column.origin else values
-    if family is Family.DECIMAL or (column.example is not None and family is not Family.FLOAT):
-        example = like.dropna().iloc[0] if column.example is None else column.example
-        places = max(-example.as_tuple().exponent, 0)
-        return as_objects([Decimal(f"{value:.{places}f}") for value in values])
-    storage = _storage(like)
-    if storage.kind == "f" and storage.itemsize < 8:  # A spline may overshoot what it can hold.
-        return values.clip(np.finfo(storage).min, np.finfo(storage).max).astype(storage)
-    return values
+    values = possible(values, column, whole=family is Family.INTEGER)
+    if column.kind is Kind.TIME:
+        cells = _times(values, column, like)
+        lossy = column.unit.endswith("[ns]")
+    elif family is Family.FLOAT:
+        return _floats(values + float(column.origin) if column.origin else values, like)
+    elif family is Family.INTEGER or column.origin:
+        cells, lossy = _integers(values, column.origin, like), bool(column.origin)
+    elif family is Family.DECIMAL or column.example is not None:
+        cells, lossy = _decimals(values, column, like), True
+    else:
+        return values
+    return _prefer_observed(cells, values, column, like) if lossy else cells
 
 
-def _storage(series: Series) -> np.dtype[Any]:
-    dtype: Any = series.dtype
-    dtype = getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype))
-    return dtype if isinstance(dtype, np.dtype) else np.dtype(object)
+def _prefer_observed(cells: Array, values: Floats, column: Column, like: Series) -> Array:
+    """Where floats lose digits, a fill that stands for an observed cell is that cell exactly."""
+    encoded = encode(like, column).values
+    rows = {value: row for row, value in enumerate(encoded.tolist())}
+    sources = np.array([rows.get(value, -1) for value in values.tolist()])
+    if (found := sources >= 0).any():
+        cells[found] = like.array.take(sources[found]).to_numpy(dtype=cells.dtype)
+    return cells
+
+
+def _floats(values: Floats, like: Series) -> Array:
+    storage = storage_of(like)
+    if storage.itemsize >= 8:
+        return values
+    # A spline may overshoot what a narrow float holds.
+    return values.clip(np.finfo(storage).min, np.finfo(storage).max).astype(storage)
 
 
 def _integers(values: Floats, origin: int, like: Series) -> Array:
-    storage = _storage(like)
+    storage = storage_of(like)
     limits = np.iinfo(storage if storage.kind in "iu" else np.int64)
     if not origin:
         return values.clip(limits.min, np.nextafter(limits.max + 1.0, 0)).astype(limits.dtype)
-    # Integers too far apart for floats: an observed one is still given back exactly.
-    observed = {float(int(cell) - origin): int(cell) for cell in like.dropna()}
-    exact = as_objects([observed.get(value, int(value) + origin) for value in values])
+    exact = as_objects([round(value) + origin for value in values.tolist()])
     return exact.clip(limits.min, limits.max).astype(storage) if storage.kind in "iu" else exact
 
 
-def _times(times: Array, example: Any, like: Series) -> Array:
+def _decimals(values: Floats, column: Column, like: Series) -> Array:
+    example = next(iter(like.dropna()), Decimal(0)) if column.example is None else column.example
+    places = max(-int(example.as_tuple().exponent), 0)
+    return as_objects([Decimal(f"{value:.{places}f}") for value in values])
+
+
+def _times(values: Floats, column: Column, like: Series) -> Array:
+    times: Array = (np.rint(values * column.step).astype(np.int64) + column.origin).view(
+        column.unit
+    )
+    example = column.example
     zone = getattr(example, "tzinfo", None)
     if zone is None and isinstance(like.dtype, np.dtype) and like.dtype.kind == times.dtype.kind:
         return times

@@ -1,5 +1,7 @@
 """Sort pandas' many dtypes into a few families, and read each as plain NumPy."""
 
+from datetime import date
+from decimal import Decimal
 from enum import Enum, auto
 from typing import Any, TypeAlias
 
@@ -76,10 +78,20 @@ def family_of(series: Series) -> Family:
 def family_of_cells(cells: Array) -> Family:
     content = pd.api.types.infer_dtype(cells)
     if content.startswith("mixed") and content not in _BY_CONTENT:
-        # Spreadsheets give such columns: numbers, with words in between.
-        plain = all(isinstance(cell, str | int | float | np.number | np.bool_) for cell in cells)
-        return Family.TEXT if plain else Family.OTHER
+        types = set(map(type, cells))
+        if types <= {int, float, Decimal}:
+            return Family.FLOAT
+        # Spreadsheets give such columns: numbers or dates, with words in between.
+        plain = str | int | float | Decimal | date | np.number | np.bool_
+        return Family.TEXT if all(issubclass(kind, plain) for kind in types) else Family.OTHER
     return _BY_CONTENT.get(content, Family.OTHER)
+
+
+def storage_of(series: Series) -> np.dtype[Any]:
+    """The NumPy dtype that holds the cells of a NumPy, nullable, Arrow or sparse column."""
+    dtype: Any = series.dtype
+    dtype = getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype))
+    return dtype if isinstance(dtype, np.dtype) else np.dtype(object)
 
 
 def as_floats(series: Series) -> Floats:

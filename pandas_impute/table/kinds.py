@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
+from decimal import Decimal
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,8 +83,9 @@ def _infer_category(series: Series, label: Hashable, family: Family, hints: Hint
 
 def _sorting(levels: list[Any], listed: list[Any] | None) -> list[int]:
     """The dtype's own order, or else by value, so that results do not depend on row order."""
+    keys: list[tuple[bool, Any]]
     if listed is None:
-        keys = [(isinstance(level, str), level) for level in levels]
+        keys = [(False, v) if isinstance(v, Real | Decimal) else (True, str(v)) for v in levels]
     else:
         places = {level: place for place, level in enumerate(listed)}
         keys = [(False, places[level]) for level in levels]
@@ -136,11 +139,12 @@ def _describe_time(series: Series, label: Hashable, family: Family) -> Column:
     if tick_of(times) == np.timedelta64(1, "ns") and not (times.view(np.int64) % 1000).any():
         times = times.astype(f"{times.dtype.kind}8[us]")
     ticks = times.view(np.int64)
-    origin = int(ticks.min())
     # Dates are counted in days, so that a fill is a date too and not an afternoon.
     day = int(np.timedelta64(1, "D") / tick_of(times))
     example = series.iloc[present.argmax()]
     at_midnight = getattr(example, "hour", 0) == getattr(example, "minute", 0) == 0
-    dates = family is Family.DATETIME and at_midnight and not ((ticks - origin) % day).any()
+    dates = family is Family.DATETIME and at_midnight and not np.ptp(ticks % day)
     step = day if dates else 1
+    # From the middle, every distance fits in 64 bits.
+    origin = int(ticks.min()) + (int(ticks.max()) - int(ticks.min())) // (2 * step) * step
     return Column(label, Kind.TIME, None, origin, step, str(times.dtype), example)

@@ -18,6 +18,7 @@ from pandas_impute.table.dtypes import (
     as_floats,
     as_objects,
     family_of,
+    storage_of,
 )
 from pandas_impute.table.labels import Labels, positions
 from pandas_impute.table.text import NUMBER, NUMBER_MARKERS, TEXT_MARKERS, as_number
@@ -90,7 +91,7 @@ def _number_hits(series: Series, family: Family, markers: list[Any]) -> Bools:
         return series.astype(object).isin(numbers).to_numpy()
     values = as_floats(series)
     # -99.9 in single precision is not the -99.9 that was typed.
-    stored = f"f{getattr(series.dtype, 'itemsize', 8)}" if series.dtype.kind == "f" else float
+    stored = storage_of(series) if series.dtype.kind == "f" else float
     with np.errstate(over="ignore"):
         return np.isinf(values) | np.isin(values, np.array(numbers, dtype=stored))
 

@@ -81,11 +81,9 @@ class Table:
 
     def write(self, fills: Mapping[int, Fill], into: pd.DataFrame) -> pd.DataFrame:
         """Write the fills into `self.frame` or a copy of it, in place, and check the result."""
-        for position, (_, series) in enumerate(list(into.items())):
-            if position not in fills:
-                continue
-            rows, values = fills[position]
-            found = _found(values)
+        columns = [series for _, series in into.items()]
+        for position, (rows, values) in fills.items():
+            series, found = columns[position], _found(values)
             if self.allowed is not None:
                 found &= self.allowed[rows, position]
             if not found.all():

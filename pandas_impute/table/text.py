@@ -1,6 +1,7 @@
 """Tell what a text column really holds, and refuse numbers in disguise."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable
 
@@ -13,8 +14,11 @@ FEW_VALUES = 20
 
 # In lower case and without padding. Among words, "Na" or "-" can be a real level.
 TEXT_MARKERS = frozenset({"", "?"})
-NUMBER_MARKERS = TEXT_MARKERS | {"na", "n/a", "#n/a", "nan", "null", "-", "."}
-NUMBER_MARKERS |= {sign + word for sign in ("", "+", "-") for word in ("inf", "infinity")}
+NUMBER_MARKERS = TEXT_MARKERS.union(
+    ("na", "n/a", "n.a.", "<na>", "nan", "null", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"),
+    ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+    (sign + word for sign in ("", "+", "-") for word in ("inf", "infinity")),
+)
 
 # A leading zero makes a code, not a number.
 NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
@@ -22,7 +26,8 @@ _CODE = re.compile(r"0\d+(\.\d+)?")
 _STARTS_AS_NUMBER = re.compile(r"\W*\d")
 _COMMA_NUMBER = re.compile(r"[+-]?\d+([., ]\d{3})*,\d+(\.\d+)?")
 _DRESSED_NUMBER = re.compile(
-    r"[-+\u2212(]?[$€£]?\s?\d[\d.,'\s]*\)?(\s?[%$€£]|\s[^\W\d][\w/%]{0,7})?"
+    r"[-+\u2212(<>]?[$€£]?\s?\d+([.,'\s]\d{3}(?=\D|$)){0,2}([.,]\d+)?[-)]?"
+    r"(\s?[%$€£]|\s[^\W\d][\w/%]{0,7}|[mk]g|[cm]m|ml)?"
 )
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
@@ -36,18 +41,19 @@ _GLANCE = 200
 
 def text_kind(label: Hashable, levels: Array, counts: Ints) -> Kind:
     """The kind of a text column, given its distinct values and how often each occurs."""
-    unique = len(levels) > FEW_VALUES and (counts == 1).sum() > counts.sum() / 2
-    kind = Kind.IDENTIFIER if unique else Kind.CATEGORY
+    mostly_unique = bool((counts == 1).sum() > counts.sum() / 2)
+    kind = Kind.IDENTIFIER if mostly_unique and len(levels) > FEW_VALUES else Kind.CATEGORY
     glance = _written(levels[:: len(levels) // _GLANCE + 1])
-    if 2 * sum(bool(_DATE.fullmatch(text)) for text in glance) > len(glance):
+    _refuse_whole_lines(label, glance)
+    if _share(_DATE, glance) > 0.5:
         return Kind.DATE_TEXT
     if 2 * sum(bool(_STARTS_AS_NUMBER.match(text)) for text in glance) < len(glance):
         return kind
     written = _written(levels)
-    serial = unique and counts.max() == 1 and len(written) == len(levels) and _are_serial(written)
+    serial = kind is Kind.IDENTIFIER and counts.max() == 1 and _are_serial(levels)
     if not serial and not any(_CODE.fullmatch(text) for text in written):
         markers = [level for level in levels if str(level).strip().lower() in NUMBER_MARKERS]
-        _refuse_numbers(label, written, markers)
+        _refuse_numbers(label, written, markers, mostly_unique)
     return kind
 
 
@@ -60,16 +66,27 @@ def as_number(value: object) -> int | float | None:
 
 
 def warn_of_untidy_levels(label: Hashable, levels: Iterable[object]) -> None:
+    """Warn of text levels that look like markers, or like one level spelt in several ways."""
     texts = [level for level in levels if isinstance(level, str)]
-    if texts == [text.strip() for text in texts] and TEXT_MARKERS.isdisjoint(texts):
+    plain = [unicodedata.normalize("NFKC", text).strip().lower() for text in texts]
+    plain = [text.removesuffix(".") or text for text in plain]
+    if len(set(plain)) == len(plain) and TEXT_MARKERS.isdisjoint(plain):
         return
-    spellings = Counter(text.strip() for text in texts)
-    untidy = [text for text in texts if spellings[text.strip()] > 1 or text.strip() in TEXT_MARKERS]
-    if untidy:
-        warn(
-            f"Column {label!r} has the levels {listed(untidy)}, each taken as it stands. "
-            "df.impute.mark_missing() strips padding and turns blanks and '?' into gaps."
-        )
+    stripped = [text.strip() for text in texts]
+    if padded := _alike(texts, stripped) + [t for t in texts if t.strip() in TEXT_MARKERS]:
+        found = padded
+        remedy = "df.impute.mark_missing() strips padding and turns blanks and '?' into gaps"
+    else:  # In short codes, such as the genotypes Aa and aa, case carries meaning.
+        found = [text for text in _alike(texts, plain) if len(text) > 2]
+        remedy = "If they mean the same, give them one spelling, as with .str.lower()"
+    if found:
+        shown = listed(dict.fromkeys(found))
+        warn(f"Column {label!r} has the levels {shown}, each taken as it stands. {remedy}.")
+
+
+def _alike(texts: list[str], keys: list[str]) -> list[str]:
+    counts = Counter(keys)
+    return [text for text, key in zip(texts, keys, strict=True) if counts[key] > 1]
 
 
 def _written(levels: Array) -> list[str]:
@@ -78,36 +95,56 @@ def _written(levels: Array) -> list[str]:
     return [text for text in texts if text.lower() not in NUMBER_MARKERS]
 
 
-def _are_serial(texts: list[str]) -> bool:
+def _share(pattern: re.Pattern[str], texts: list[str]) -> float:
+    return sum(bool(pattern.fullmatch(text)) for text in texts) / max(len(texts), 1)
+
+
+def _are_serial(levels: Array) -> bool:
     """Whether distinct texts are record numbers: long and of one length, or consecutive."""
+    texts = [str(level) for level in levels]
     if not all(text.isdecimal() for text in texts):
         return False
     lengths, numbers = {len(text) for text in texts}, [int(text) for text in texts]
-    return (len(lengths) == 1 and min(lengths) > 3) or max(numbers) - min(numbers) < len(texts)
+    return (len(lengths) == 1 and min(lengths) > 4) or max(numbers) - min(numbers) < len(texts)
 
 
-def _refuse_numbers(label: Hashable, written: list[str], markers: list[object]) -> None:
+def _refuse_whole_lines(label: Hashable, texts: list[str]) -> None:
+    """A file read with the wrong separator is one column of text, in which no gap shows."""
+    for separator in ";\t":
+        if separator in str(label).strip() and 2 * sum(separator in t for t in texts) > len(texts):
+            raise ImputeError(
+                f"Column {label!r} holds whole lines of a file. Read it with sep={separator!r}."
+            )
+
+
+def _refuse_numbers(
+    label: Hashable, written: list[str], markers: list[object], mostly_unique: bool
+) -> None:
     others = [text for text in written if not NUMBER.fullmatch(text)]
+    decimals = sum("." in text for text in written) > len(written) / 2
+    # A few whole numbers, as in "1", "2", "3+", are the levels of a category.
     many = len(written) > FEW_VALUES
-    with_commas = [text for text in others if _COMMA_NUMBER.fullmatch(text)]
+    measured = many or (decimals and len(written) > 4) or (mostly_unique and len(written) > 10)
+    # Record numbers of which many have letters, such as tickets, are no numbers.
+    lettered = mostly_unique and not decimals and len(others) > FEW_VALUES
     if written and not others and markers:
         cause = f"because of the marker {listed(markers)}"
         remedy = "Turn markers into gaps with df.impute.mark_missing()"
-    elif many and not others:
+    elif measured and not others:
         cause = f"such as {written[0]!r}"
         remedy = "Convert them with df.impute.mark_missing() or pd.to_numeric"
-    elif with_commas and len(with_commas) >= 0.8 * len(others):
-        cause = f"because of commas, as in {with_commas[0]!r}"
+    elif _share(_COMMA_NUMBER, others) >= 0.8:
+        cause = f"because of commas, as in {next(filter(_COMMA_NUMBER.fullmatch, others))!r}"
         remedy = 'Read the file with decimal="," or thousands=","'
-    elif many and len(others) <= 0.2 * len(written):
+    elif measured and len(others) <= len(written) / 3 and not lettered:
         cause = f"because of {listed(others)}"
         remedy = "Replace those, or turn them into gaps with df.impute.mark_missing([...])"
-    elif many and sum(bool(_DRESSED_NUMBER.fullmatch(t)) for t in written) >= 0.8 * len(written):
+    elif measured and (many or mostly_unique) and _share(_DRESSED_NUMBER, others) >= 0.8:
         cause = f"because of units or separators, as in {others[0]!r}"
         remedy = "Strip those and convert the column with pd.to_numeric"
     else:
         return
     raise ImputeError(
         f"Column {label!r} holds numbers as text, {cause}. {remedy}; "
-        "or name the column in categorical= or exclude=."
+        "or, if they are codes, make the column a category. exclude= leaves it as it is."
     )

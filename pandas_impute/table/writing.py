@@ -20,6 +20,7 @@ from pandas_impute.table.dtypes import (
     as_objects,
     family_of,
     family_of_cells,
+    storage_of,
 )
 
 
@@ -123,8 +124,9 @@ def _holds(series: Series, cells: Array) -> bool:
     if own is needed is Family.DATETIME:
         dtype = getattr(series.dtype, "pyarrow_dtype", series.dtype)
         return (getattr(dtype, "tz", None) is None) == (getattr(cells[0], "tzinfo", None) is None)
-    if own is Family.INTEGER and needed is Family.FLOAT:
-        return all(float(cell).is_integer() for cell in cells)
+    if own is Family.INTEGER and needed in NUMBERS:
+        limits = np.iinfo(storage_of(series))
+        return all(cell % 1 == 0 and limits.min <= cell <= limits.max for cell in set(cells))
     return own is needed or (own in NUMBERS and needed in NUMBERS)
 
 

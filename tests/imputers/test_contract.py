@@ -186,6 +186,9 @@ def test_a_row_read_on_its_own_gets_the_fill_it_gets_in_a_batch(method):
 def test_a_column_of_gaps_is_filled_whatever_dtype_pandas_guessed(guess):
     frame = pd.DataFrame({name: column_of(name, [0, 1, 1, 2]) for name in DTYPES})
     frame = frame.drop(columns=["bytes", "period"])  # These become plain text and plain dates.
+    frame = frame.drop(columns=["long decimals", "nanoseconds"])  # Floats keep 15 digits of these.
+    if guess == "M8[ns]":
+        frame = frame.drop(columns=["arrow date", "object dates"])
     if guess is float:
         frame = frame.drop(columns=[name for name in frame if "huge" in name])
     imputer = pandas_impute.ModeImputer(columns=list(frame)).fit(frame)

@@ -1,5 +1,8 @@
 """What each kind of column gets, from every method."""
 
+import warnings
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -9,7 +12,7 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 from pandas_impute import ImputeError, ImputeWarning
 from pandas_impute.table.column import Kind
 from pandas_impute.table.kinds import Hints, infer
-from tests.support import METHODS, MODELS, column_of, fill, over, patients
+from tests.support import DTYPES, METHODS, MODELS, column_of, fill, over, patients
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -35,8 +38,12 @@ pytestmark = pytest.mark.filterwarnings("error")
         ([str(i) for i in range(1, 200)], Kind.IDENTIFIER),
         ([None, *(str(7_000_000 + 13 * i) for i in range(50))], Kind.IDENTIFIER),
         (["2020-01-31", "1/2/2021", "3 Mar 2020", "May 4, 2020 10:00"], Kind.DATE_TEXT),
+        ([f"{'PC ' * (i % 6 == 0)}{i * 37}" for i in range(200)], Kind.IDENTIFIER),
+        ([f"943 476 {5000 + i}" for i in range(50)], Kind.IDENTIFIER),
+        ([f"{dose / 2} mg" for dose in range(8)] * 5, Kind.CATEGORY),
         (["1 tab 10", "2 tabs 20"], Kind.CATEGORY),
         ([None, np.nan], Kind.EMPTY),
+        ([Decimal("1.5"), 2, 3.5], Kind.NUMBER),
         ([1j, 2j], Kind.OTHER),
     ],
 )
@@ -168,9 +175,16 @@ def test_a_date_predicts(method):
     assert np.abs(fill(frame, method)["x"] - days).max() < 100
 
 
-def test_the_most_frequent_huge_integer_is_given_exactly():
-    frame = pd.DataFrame({"x": column_of("wide Int64", [0, 2, 2, 3, -1])})
-    assert frame.impute.mode()["x"].iloc[-1] == 2**60 + 1
+@pytest.mark.parametrize("name", DTYPES)
+def test_the_most_frequent_value_is_given_exactly(name):
+    frame = pd.DataFrame({"x": column_of(name, [0, 2, 2, 3, -1])})
+    filled = frame.impute.mode(columns="x")["x"].tolist()
+    assert filled[-1] == filled[1]
+
+
+def test_a_fill_that_overflows_is_refused():
+    with warnings.catch_warnings(action="ignore"), pytest.raises(ImputeError, match="too large"):
+        pd.DataFrame({"x": [1e308, np.nan, 1.5e308]}).impute.mean()
 
 
 def test_huge_integers_are_averaged_exactly():

@@ -35,6 +35,9 @@ def marked(cells, values=None, dtype=None):
         (["44", "\t?", "38"], r"'\\t\?'.*mark_missing\(\)"),
         ([44, "n/a", 38.5], r"'n/a'.*mark_missing\(\)"),
         ([*NUMBERS, "<5", "<5"], "'<5'"),
+        (["1.5", "2.25", "3.0", "4.1", "about 2"], "'about 2'"),
+        (["1", "2", "#DIV/0!"], r"'#DIV/0!'.*mark_missing"),
+        ([f"{number}-" for number in NUMBERS], "separators.*'0.0-'"),
         (NUMBERS, "pd.to_numeric"),
         (["1,5", "2,25", "3"], 'decimal=","'),
         (["1,200.50", "13,000"], 'thousands=","'),
@@ -60,12 +63,34 @@ def test_untidy_levels_are_pointed_out(method, levels, dtype):
 
 @over(METHODS)
 @pytest.mark.parametrize(
-    "levels", [["01234", "00501", "90210"], ["1", "2", "3+"], ["Na", "K"], ["+", "-"], ["-"]]
+    "levels",
+    [
+        ["01234", "00501", "90210"],
+        ["1", "2", "3+"],
+        [*"012345", "6+"],
+        ["Na", "K"],
+        ["+", "-"],
+        ["-"],
+    ],
 )
 def test_codes_and_odd_levels_stay_text_and_are_categories(method, levels):
     frame = column([*levels, None, *levels])
     assert_frame_equal(frame.impute.mark_missing(), frame)
     assert set(fill(frame, method)["pcv"]) == set(levels)
+
+
+def test_levels_that_differ_only_in_spelling_are_pointed_out():
+    for levels in ["yes", "Yes"], ["male", "male."], ["café", "cafe\N{COMBINING ACUTE ACCENT}"]:
+        with pytest.warns(ImputeWarning, match=r"'pcv'.*one spelling"):
+            column([*levels, None]).impute.mode()
+    assert column(["AA", "Aa", "aa", "aa", None]).impute.mode()["pcv"].iloc[-1] == "aa"
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_a_file_read_with_the_wrong_separator_is_refused(separator):
+    frame = pd.read_csv(io.StringIO("age;sex;pcv\n48;f;44\n7;;38\n".replace(";", separator)))
+    with pytest.raises(ImputeError, match=r"whole lines.*sep="):
+        frame.impute.mean()
 
 
 @pytest.mark.parametrize("dtype", TEXT_DTYPES, ids=str)
@@ -126,6 +151,7 @@ def test_a_messy_file_becomes_what_the_clean_one_reads_as():
             [pd.Timestamp("2020"), None],
         ),
         (["12345678901234567890", "?"], None, None, ["12345678901234567890", None]),
+        ([pd.Timestamp("2020"), "?"], None, None, [pd.Timestamp("2020"), None]),
         (["007", "?"], None, None, ["007", None]),
         ([[1], []], None, [1], [[1], []]),
     ],
