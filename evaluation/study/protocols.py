@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 from sklearn.linear_model import LinearRegression
+from threadpoolctl import threadpool_limits
 
 import pandas_impute
 from evaluation.study.datasets import LABEL, Dataset
@@ -35,7 +36,8 @@ def standardised(table: pd.DataFrame, data: Dataset) -> pd.DataFrame:
 
 def oversample(table: pd.DataFrame, seed: int) -> pd.DataFrame:
     """Repeat rows of the rarer class until the classes are equal."""
-    return RandomOverSampler(random_state=seed).fit_resample(table, table[LABEL])[0]
+    rows, _ = RandomOverSampler(random_state=seed).fit_resample(table, table[LABEL])
+    return rows.reset_index(drop=True)
 
 
 def methods(protocol: str) -> dict:
@@ -78,4 +80,5 @@ class OnePassRegression(TransformerMixin, BaseEstimator):
             skip_complete=True,
             random_state=rng,
         )
-        return np.mean([one_pass.fit_transform(X) for _ in range(3)], axis=0)
+        with threadpool_limits(1):  # On regressions this small, threads only wait for each other.
+            return np.mean([one_pass.fit_transform(X) for _ in range(3)], axis=0)
