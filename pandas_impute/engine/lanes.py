@@ -1,18 +1,22 @@
-"""Sixteen float32 values that a kernel handles as one, with `+ - * /` and the functions below.
+"""Sixteen float32 values that a kernel handles as one, with arithmetic and the functions below.
 
 numba vectorises long loops, but not sixteen running sums kept in registers across a short one,
 which is where trees and distances spend their time. LLVM maps these vectors onto whatever the
 processor has. Only kernels can call this module's functions.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from pandas_impute.engine.arrays import Array
 
 WIDTH = 16
 
@@ -34,17 +38,55 @@ class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
 _LANES = _LanesType()
 
 
-def _define_operator(function: Callable[..., Any], instruction: str) -> None:
-    type_callable(function)(lambda _: lambda a, b: _LANES if a == b == _LANES else None)
-    lower_builtin(function, _LANES, _LANES)(
-        lambda context, builder, signature, operands: getattr(builder, instruction)(*operands)
-    )
+def _define(function: Callable[..., Any], emit: Callable[..., Any], n_operands: int) -> None:
+    """Let `function` take lanes. A plain number among the operands stands for itself in each."""
+
+    def result(*operands: Any) -> Any:
+        known = all(kind == _LANES or isinstance(kind, types.Number) for kind in operands)
+        return _LANES if known and _LANES in operands else None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        operands = [
+            value
+            if kind == _LANES
+            else _spread(builder, context.cast(builder, value, kind, types.float32))
+            for kind, value in zip(signature.args, values, strict=True)
+        ]
+        return emit(builder, *operands)
+
+    if n_operands == 1:
+        type_callable(function)(lambda _: lambda a: result(a))
+        lower_builtin(function, _LANES)(lower)
+    else:
+        type_callable(function)(lambda _: lambda a, b: result(a, b))
+        for kinds in ((_LANES, _LANES), (_LANES, types.Number), (types.Number, _LANES)):
+            lower_builtin(function, *kinds)(lower)
 
 
-_define_operator(operator.add, "fadd")
-_define_operator(operator.sub, "fsub")
-_define_operator(operator.mul, "fmul")
-_define_operator(operator.truediv, "fdiv")
+def _llvm_function(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, lanes: Any) -> Any:
+        shape = ir.FunctionType(_VECTOR, [_VECTOR])
+        function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}.v{WIDTH}f32")
+        return builder.call(function, [lanes])
+
+    return emit
+
+
+_define(operator.add, ir.IRBuilder.fadd, 2)
+_define(operator.sub, ir.IRBuilder.fsub, 2)
+_define(operator.mul, ir.IRBuilder.fmul, 2)
+_define(operator.truediv, ir.IRBuilder.fdiv, 2)
+_define(math.sqrt, _llvm_function("sqrt"), 1)
+_define(math.exp, _llvm_function("exp"), 1)
+_define(math.log, _llvm_function("log"), 1)
+
+
+def aligned(shape: tuple[int, ...]) -> Array:
+    """Zeros of `shape` by WIDTH that `lanes_pointer` can take. Python calls this one."""
+    size = math.prod(shape) * WIDTH
+    space = np.zeros(size + WIDTH, np.float32)
+    start = -space.ctypes.data // space.itemsize % WIDTH
+    return space[start : start + size].reshape(*shape, WIDTH)
 
 
 def _operation(returns: Any, emit: Callable[..., Any], *takes: Any) -> tuple[Any, Any]:
@@ -53,6 +95,20 @@ def _operation(returns: Any, emit: Callable[..., Any], *takes: Any) -> tuple[Any
 
 def _shuffled(builder: Any, lanes: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(lanes, lanes, ir.Constant(ir.VectorType(_INT, WIDTH), order))
+
+
+def _spread(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(ir.Constant(_VECTOR, None), value, _INT(0))
+    return _shuffled(builder, first, [0] * WIDTH)
+
+
+def _across(builder: Any, lanes: Any, combine: Callable[..., Any]) -> Any:
+    """All the lanes combined, in every lane."""
+    for stride in (8, 4, 2, 1):
+        lanes = combine(
+            builder, lanes, _shuffled(builder, lanes, [i ^ stride for i in range(WIDTH)])
+        )
+    return lanes
 
 
 def _larger(builder: Any, a: Any, b: Any) -> Any:
@@ -75,6 +131,23 @@ def pointer(typing: Any, array: Any) -> Any:
         return context.make_array(array)(context, builder, values[0]).data
 
     return (types.CPointer(array.dtype)(array), emit) if array.is_contig else None
+
+
+@intrinsic
+def lanes_pointer(typing: Any, array: Any) -> Any:
+    """As `pointer`, but to whole vectors, for an array that `aligned` made."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        return builder.bitcast(data, _VECTOR.as_pointer())
+
+    return types.CPointer(_LANES)(array), emit
+
+
+@intrinsic
+def skip(typing: Any, cells: Any, count: Any) -> Any:
+    """`cells[count:]`, for a pointer."""
+    return _operation(cells, lambda builder, start, n: builder.gep(start, [n]), cells, types.intp)
 
 
 @intrinsic
@@ -106,12 +179,17 @@ def store(typing: Any, cells: Any, start: Any, lanes: Any) -> Any:
 @intrinsic
 def spread(typing: Any, number: Any) -> Any:
     """The same number in every lane."""
+    return _operation(_LANES, _spread, types.float32)
 
-    def emit(builder: Any, value: Any) -> Any:
-        first = builder.insert_element(ir.Constant(_VECTOR, None), value, _INT(0))
-        return _shuffled(builder, first, [0] * WIDTH)
 
-    return _operation(_LANES, emit, types.float32)
+@intrinsic
+def total(typing: Any, lanes: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(builder: Any, values: Any) -> Any:
+        return builder.extract_element(_across(builder, values, ir.IRBuilder.fadd), _INT(0))
+
+    return _operation(types.float32, emit, _LANES)
 
 
 @intrinsic
@@ -158,9 +236,7 @@ def argmax(typing: Any, lanes: Any) -> Any:
     """The first lane that holds the largest number. No lane may be NaN."""
 
     def emit(builder: Any, values: Any) -> Any:
-        top = values
-        for stride in (8, 4, 2, 1):
-            top = _larger(builder, top, _shuffled(builder, top, [i ^ stride for i in range(WIDTH)]))
+        top = _across(builder, values, _larger)
         flags = builder.bitcast(builder.fcmp_ordered("==", values, top), ir.IntType(WIDTH))
         first = builder.cttz(flags, cgutils.false_bit)
         return builder.zext(builder.and_(first, first.type(WIDTH - 1)), cgutils.intp_t)

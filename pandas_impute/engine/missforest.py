@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from pandas_impute.engine import forest
-from pandas_impute.engine.arrays import Fills, Floats, State
+from pandas_impute.engine.arrays import Bools, Fills, Floats, State
 from pandas_impute.engine.chain import Chain, constant_fills, visiting_order
 from pandas_impute.engine.forest import columns
 from pandas_impute.engine.matrix import Matrix, find_gaps
@@ -53,7 +53,8 @@ class MissForest:
         self, matrix: Matrix, settings: Settings, workers: Workers, rng: np.random.Generator
     ) -> None:
         self._matrix, self._settings, self._workers, self._rng = matrix, settings, workers, rng
-        self._chain = Chain(matrix.gaps, constant_fills(matrix.gaps, matrix.typical))
+        self._start = _starting_values(matrix)
+        self._chain = Chain(matrix.gaps, constant_fills(matrix.gaps, self._start))
         self._bins = self._chain.attach(forest.Bins.of(matrix))
         self._noise: dict[int, float] = {}
         self._errors = np.full(matrix.n_columns, np.nan)
@@ -77,7 +78,7 @@ class MissForest:
             "n_levels": matrix.n_levels,
             "mean": matrix.mean,
             "scale": matrix.scale,
-            "typical": matrix.typical,
+            "start": self._start,
         }
 
     def _run(self, visited: list[int], keep: bool) -> list[dict[int, State]]:
@@ -114,7 +115,7 @@ class MissForest:
             grown = forest.grow(
                 self._bins,
                 target,
-                np.arange(matrix.n_columns) != column,
+                self._predictors(column),
                 chain.gaps[column],
                 self._settings.shape(noise, matrix.n_levels[column] > 0),
                 self._rng.bit_generator.random_raw(n_trees),
@@ -135,6 +136,19 @@ class MissForest:
         self._chain.run_round(dict.fromkeys(visited, model), self._workers, share)
         return forests
 
+    def _predictors(self, column: int) -> Bools:
+        """The other columns, less the numbers that hold only their start in most of its gaps.
+
+        Columns that go missing together would otherwise confirm each other's start for good.
+        """
+        matrix = self._matrix
+        predictors = np.arange(matrix.n_columns) != column
+        if column not in self._noise and len(gaps := matrix.gaps[column]):
+            together = np.isnan(matrix.values[gaps[:: 1 + len(gaps) // 200]]).mean(axis=0) > 0.5
+            together[list(self._noise)] = False
+            predictors &= ~together | (matrix.n_levels > 0)
+        return predictors
+
     def _distance(self, column: int, new: Floats, old: Floats) -> float:
         """Free of units: the share of levels that differ, or mean squares over the variance."""
         known = ~np.isnan(new)
@@ -143,10 +157,19 @@ class MissForest:
         return float(squares / len(steps)) if len(steps) else np.nan
 
 
+def _starting_values(matrix: Matrix) -> Floats:
+    """The mean or mode. A number that is mostly at its lowest, like years smoked, starts there:
+    its mean would mark every row with a gap as a smoker.
+    """
+    at_lowest = (matrix.values == matrix.low).sum(axis=0)
+    n_observed = matrix.n_rows - np.array([len(rows) for rows in matrix.gaps])
+    return np.where(2 * at_lowest > n_observed, matrix.low, matrix.typical)
+
+
 def apply(state: State, values: Floats, workers: Workers) -> Fills:
     """Run the same chain on new rows, with the kept forests."""
     gaps = find_gaps(values)
-    chain = Chain(gaps, constant_fills(gaps, state["typical"]))
+    chain = Chain(gaps, constant_fills(gaps, state["start"]))
     bins = chain.attach(forest.Bins(values, **state["bins"]))
 
     def predict(trees: State, chain: Chain, column: int) -> Floats:

@@ -32,7 +32,7 @@ class Workers:
         self._shows_bar = _someone_watches() if progress is None else progress
         self._bar: Any = None
         self._share = 1.0
-        self._stopped = False
+        self._busy = self._stopped = False
 
     def __enter__(self) -> Self:
         self._open = ExitStack()
@@ -55,8 +55,9 @@ class Workers:
         self._open.close()
 
     def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """The task's result for each item, in order. Tasks must not call `map` themselves."""
+        """The task's result for each item, in order. Within a task, it uses no more threads."""
         queue = list(enumerate(items))
+        n_others = 0 if self._busy else min(self.n_threads, len(queue)) - 1
         results: list[Any] = [None] * len(queue)
         unclaimed = iter(queue)
 
@@ -65,12 +66,17 @@ class Workers:
                 self.check_stop()
                 results[place] = task(item)
 
+        if n_others < 1:
+            work()
+            return results
         # The caller works too: for small tasks, waking it up again would cost more than they do.
-        others = [self._pool.submit(work) for _ in range(min(self.n_threads, len(queue)) - 1)]
+        self._busy = True
+        others = [self._pool.submit(work) for _ in range(n_others)]
         work()
         for other in others:
             if not other.cancel():
                 other.result()
+        self._busy = False
         return results
 
     def check_stop(self) -> None:

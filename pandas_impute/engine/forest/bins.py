@@ -34,10 +34,15 @@ def ruler(observed: Floats) -> Floats:
 class Bins:
     """A chain's `View` for forests. Write the gaps before growing anything."""
 
-    def __init__(self, values: Floats, rulers: list[Floats], level_counts: Ints) -> None:
-        """`level_counts` is 0 except for nominal columns, whose bins depend on the target."""
+    def __init__(
+        self, values: Floats, rulers: list[Floats], level_counts: Ints, n_spare: int = 0
+    ) -> None:
+        """`level_counts` is 0 except for nominal columns, whose bins depend on the target.
+
+        `n_spare` further columns follow in `cells`, for the caller to bin.
+        """
         self.rulers, self.level_counts = rulers, level_counts
-        self.n_rows, self.n_columns = values.shape
+        self.n_rows, self.n_columns = len(values), values.shape[1] + n_spare
         self.cells = np.zeros((self.n_rows, -(-self.n_columns // WIDTH) * WIDTH), np.uint16)
         self._nominal = np.flatnonzero(level_counts)
         self._codes = np.zeros((len(self._nominal), self.n_rows), np.uint32)

@@ -1,5 +1,5 @@
 """Multivariate normals, and mixtures of them, fitted by EM to rows with gaps."""
 
-from pandas_impute.engine.gaussian.normal import condition, fit_normal
+from pandas_impute.engine.gaussian.normal import fit_normal
 
-__all__ = ["condition", "fit_normal"]
+__all__ = ["fit_normal"]

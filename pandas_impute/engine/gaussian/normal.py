@@ -1,73 +1,83 @@
-"""Multivariate normals on rows with gaps."""
+"""One multivariate normal, fitted to standardised columns with gaps."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from pandas_impute.engine.arrays import Floats, Ints
+from pandas_impute.engine.arrays import Array, Floats, Ints, State
 from pandas_impute.engine.gaussian import kernels
 
 
 class Conditional(NamedTuple):
     completed: Floats  # the rows, with conditional means in the gaps and the hidden columns
     variances: Floats  # of the last hidden column
-    log_densities: Floats  # of the known cells, less the normal's own constant; if asked for
-    uncertainty: Floats  # per normal, the weighted sum of the gaps' covariances; if weighted
-
-
-def condition(
-    values: Floats,
-    means: Floats,
-    precisions: Floats,
-    which: Ints,
-    hidden: range = range(0),
-    *,
-    densities: bool = False,
-    weights: Floats | None = None,
-) -> Conditional:
-    """Condition each row on its known cells, under the normal numbered `which[row]`."""
-    n_rows, width = values.shape
-    result = Conditional(
-        np.empty((n_rows, width)),
-        np.empty(n_rows),
-        np.empty(n_rows if densities else 0),
-        np.zeros((0 if weights is None else len(means), width, width)),
-    )
-    kernels.condition(
-        np.ascontiguousarray(values),
-        hidden.start,
-        hidden.stop,
-        which,
-        np.ascontiguousarray(means),
-        np.ascontiguousarray(precisions),
-        *result[:3],
-        np.empty(0) if weights is None else np.ascontiguousarray(weights),
-        result.uncertainty,
-        np.empty(width * (width + 2)),
-        np.empty(width + 1, np.intp),
-    )
-    both = result.uncertainty + result.uncertainty.swapaxes(1, 2)  # The kernel fills one triangle.
-    return result._replace(uncertainty=both / (1 + np.eye(width)) if len(both) else both)
 
 
 def fit_normal(
     values: Floats, *, ridge: float = 1e-8, max_iter: int = 500, tolerance: float = 1e-6
 ) -> tuple[Floats, Floats]:
-    """The maximum likelihood mean and covariance of standardised columns with NaN, by EM."""
-    n_rows, width = values.shape
-    values, first, weights = (
-        np.ascontiguousarray(values),
-        np.zeros(n_rows, np.intp),
-        np.ones(n_rows),
-    )
-    mean, covariance = np.zeros(width), np.eye(width)
+    """The mean and covariance by EM; as `ridge` goes to zero, those of maximum likelihood."""
+    mean, covariance = np.zeros(values.shape[1]), np.eye(values.shape[1])
     for _ in range(max_iter):
-        step = condition(
-            values, mean[None], np.linalg.inv(covariance)[None], first, weights=weights
-        )
-        previous, mean = covariance, step.completed.mean(axis=0)
-        centred = step.completed - mean
-        covariance = (centred.T @ centred + step.uncertainty[0]) / n_rows + ridge * np.eye(width)
+        previous = covariance
+        mean, covariance = _estimate(*_expected_sums(values, mean, covariance), ridge)
         if np.abs(covariance - previous).max() < tolerance:
             break
     return mean, covariance
+
+
+def leave_folds_out(
+    values: Floats, folds: Ints, n_folds: int, mean: Floats, covariance: Floats, ridge: float
+) -> State:
+    """A normal without each fold's rows, and last one with all: one more step of EM from a fit."""
+    parts = [_expected_sums(values[folds == fold], mean, covariance) for fold in range(n_folds)]
+    sums = [np.array([*part, 0 * part[0]]) for part in zip(*parts, strict=True)]
+    means, covariances = _estimate(*(part.sum(axis=0) - part for part in sums), ridge)
+    return {"means": means, "precisions": np.linalg.inv(covariances)}
+
+
+def condition(normals: State, values: Floats, which: Ints, hidden: range) -> Conditional:
+    """Condition each row on its known cells, under the normal numbered `which[row]`."""
+    return _condition(normals, values, which, hidden, np.empty((0, 0, 0)))
+
+
+def symmetric(lower: Array) -> Array:
+    """Matrices in the last two axes, from their lower triangles and zeros."""
+    mirrored: Array = (lower + lower.swapaxes(-1, -2)) / (1 + np.eye(lower.shape[-1]))
+    return mirrored
+
+
+def _condition(
+    normals: State, values: Floats, which: Ints, hidden: range, uncertainty: Floats
+) -> Conditional:
+    n_rows, width = values.shape
+    result = Conditional(np.empty((n_rows, width)), np.empty(n_rows))
+    kernels.condition_on_normals(
+        np.ascontiguousarray(values),
+        (hidden.start, hidden.stop),
+        which,
+        np.ascontiguousarray(normals["means"]),
+        np.ascontiguousarray(normals["precisions"]),
+        *result,
+        uncertainty,
+        np.empty(width + 1, np.intp),
+        np.empty(width * (width + 2)),
+    )
+    return result
+
+
+def _expected_sums(
+    values: Floats, mean: Floats, covariance: Floats
+) -> tuple[Floats, Floats, Floats]:
+    normal = {"means": mean[None], "precisions": np.linalg.inv(covariance)[None]}
+    uncertainty, first = np.zeros((1, *covariance.shape)), np.zeros(len(values), np.intp)
+    completed = _condition(normal, values, first, range(0), uncertainty).completed
+    products = completed.T @ completed + symmetric(uncertainty[0])
+    return np.array([len(values)], float), completed.sum(axis=0), products
+
+
+def _estimate(count: Floats, sums: Floats, products: Floats, ridge: float) -> tuple[Floats, Floats]:
+    count = np.maximum(count, 1)
+    mean = sums / count
+    covariance = products / count[..., None] - mean[..., :, None] * mean[..., None, :]
+    return mean, covariance + ridge * np.eye(mean.shape[-1])
