@@ -1,7 +1,7 @@
 """The base of the methods that predict each column from the others."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Iterator
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -128,9 +128,6 @@ class ModelImputer(BaseImputer):
                     f"{self._title}() takes at most {self._most_levels:,}. Merge rare levels, or "
                     "pass the column in exclude=."
                 )
-
-    def _over_groups(self, summary: Callable[[State], Any]) -> list[Any]:
-        return [summary(fitted["model"]) for fitted in self.models_.values()]
 
 
 def no_fills(table: Table) -> dict[int, Fill]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pandas_impute.engine.arrays import Array, Floats, Ints
+from pandas_impute.table.dictionaries import dictionary_levels, is_dictionary
 
 Series: TypeAlias = "pd.Series[Any]"
 
@@ -62,7 +63,7 @@ def family_of(series: Series) -> Family:
     dtype = series.dtype
     if dtype.kind in _BY_DTYPE_KIND:
         return _BY_DTYPE_KIND[dtype.kind]
-    if isinstance(dtype, pd.CategoricalDtype) or _is_dictionary(dtype):
+    if isinstance(dtype, pd.CategoricalDtype) or is_dictionary(dtype):
         return Family.CATEGORY
     if isinstance(dtype, pd.StringDtype) or dtype.kind == "U":
         return Family.TEXT
@@ -139,12 +140,7 @@ def level_order(series: Series) -> list[Any] | None:
     """The levels that a category dtype or an Arrow dictionary lists, in its order."""
     if isinstance(series.dtype, pd.CategoricalDtype):
         return series.dtype.categories.tolist()
-    if _is_dictionary(series.dtype):
-        import pyarrow as pa
-
-        cells = pa.table({"cells": series.array})["cells"]
-        return list(cells.combine_chunks().dictionary.tolist())
-    return None
+    return dictionary_levels(series.array) if is_dictionary(series.dtype) else None
 
 
 def is_ordered(dtype: Any) -> bool:
@@ -154,7 +150,3 @@ def is_ordered(dtype: Any) -> bool:
 def as_objects(values: Any) -> Array:
     """A flat array of Python objects, even if they are tuples."""
     return np.fromiter(values, dtype=object, count=len(values))
-
-
-def _is_dictionary(dtype: Any) -> bool:
-    return isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "index_type")

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pandas_impute.engine.arrays import Bools
 from pandas_impute.table.blanking import blank
+from pandas_impute.table.dictionaries import as_dictionary, is_dictionary
 from pandas_impute.table.dtypes import (
     LARGEST_EXACT_FLOAT,
     NUMBERS,
@@ -17,7 +18,9 @@ from pandas_impute.table.dtypes import (
     Series,
     as_floats,
     as_objects,
+    factorize,
     family_of,
+    level_order,
     storage_of,
 )
 from pandas_impute.table.labels import Labels, positions
@@ -115,11 +118,10 @@ def _wall_clock(time: Any) -> pd.Timestamp:
 
 def _mark_levels(series: Series, family: Family, markers: list[Any]) -> Series:
     """Works on the distinct values, which are usually few."""
-    if isinstance(series.dtype, pd.CategoricalDtype):
-        codes, seen = series.cat.codes.to_numpy(), list(series.cat.categories)
-    else:
-        codes, distinct = pd.factorize(series)
-        seen = list(distinct)
+    codes, distinct = factorize(series)
+    seen = level_order(series) or distinct.tolist()
+    places = {level: place for place, level in enumerate(seen)}
+    codes = np.array([*(places[level] for level in distinct.tolist()), -1])[codes]
     levels, numeric = _tidy(seen, markers)
     if numeric and family is Family.TEXT:
         numbers = pd.to_numeric(pd.Series(as_objects(levels)).dropna().astype(str))
@@ -131,6 +133,8 @@ def _mark_levels(series: Series, family: Family, markers: list[Any]) -> Series:
 
     cells = as_objects([*levels, None])[codes]
     dtype = series.dtype
+    if is_dictionary(dtype):
+        return pd.Series(as_dictionary(cells, levels, dtype), index=series.index)
     if isinstance(dtype, pd.CategoricalDtype):
         kept = dict.fromkeys(level for level in levels if level is not None)
         dtype = pd.CategoricalDtype(

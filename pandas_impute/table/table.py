@@ -80,7 +80,7 @@ class Table:
         return values
 
     def write(self, fills: Mapping[int, Fill], into: pd.DataFrame) -> pd.DataFrame:
-        """Write the fills into `self.frame` or a copy of it, in place, and check the result."""
+        """Write the fills into `self.frame` or a deep copy of it, in place, and check them."""
         columns = [series for _, series in into.items()]
         for position, (rows, values) in fills.items():
             series, found = columns[position], _found(values)

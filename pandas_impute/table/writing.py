@@ -13,6 +13,7 @@ from pandas_impute.engine.arrays import Array, Floats, Ints
 from pandas_impute.engine.columnwise import TALL, each_column
 from pandas_impute.table.column import Column
 from pandas_impute.table.decoding import decode
+from pandas_impute.table.dictionaries import as_dictionary, dictionary_levels, is_dictionary
 from pandas_impute.table.dtypes import (
     NUMBERS,
     Family,
@@ -34,6 +35,7 @@ def private_copy(frame: pd.DataFrame) -> pd.DataFrame:
     copied = pd.DataFrame(copies, copy=False)
     copied.index, copied.columns = frame.index.copy(), frame.columns.copy()
     copied.attrs = deepcopy(frame.attrs)
+    copied.flags["allows_duplicate_labels"] = frame.flags["allows_duplicate_labels"]
     return copied
 
 
@@ -45,8 +47,11 @@ def write_values(
     column: Column,
     series: "Series | None" = None,
 ) -> None:
-    """Write encoded values into a deep copy, in place. `series` is the column, if at hand."""
-    series = frame.iloc[:, position] if series is None else series
+    """Write encoded values, in place. Only the owner of a deep copy may pass its `series`."""
+    if series is None:  # The frame may share its memory, as one from `take` can.
+        shared = frame.iloc[:, position]
+        _replace(frame, position, shared.array.copy(), shared.dtype)
+        series = frame.iloc[:, position]
     cells = decode(values, column, series)
     _put(frame, position, _make_room(frame, position, series, cells, column), rows, cells)
 
@@ -54,7 +59,7 @@ def write_values(
 def copy_cells(
     frame: pd.DataFrame, position: int, rows: Ints, sources: Ints, series: Series
 ) -> None:
-    """Copy cells from other rows of the same column, in place and bit for bit."""
+    """Copy cells from other rows of a deep copy's column `series`, in place and bit for bit."""
     cells = series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
     _put(frame, position, series, rows, cells.take(sources))
 
@@ -67,14 +72,17 @@ def _put(frame: pd.DataFrame, position: int, series: Series, rows: Ints, cells: 
         view.flags.writeable = True
         view[rows] = np.asarray(cells)
         return
-    cells = pd.array(cells, dtype=dtype)
-    if isinstance(dtype, pd.SparseDtype):  # These allow no assignment.
+    if is_dictionary(dtype):
+        objects = as_objects(series.tolist())
+        objects[rows] = as_objects(cells.tolist())
+        array = as_dictionary(objects, dictionary_levels(series.array), dtype)
+    elif isinstance(dtype, pd.SparseDtype):  # These allow no assignment.
         dense = series.to_numpy(copy=True)
         dense[rows] = cells
         array = pd.array(dense, dtype=dtype)
     else:
         array = series.array.copy()
-        array[rows] = cells
+        array[rows] = pd.array(cells, dtype=dtype)
     frame.isetitem(position, array)
 
 

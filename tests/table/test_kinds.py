@@ -66,6 +66,19 @@ def test_ordered_levels_are_encoded_in_their_own_order(dtype):
     np.testing.assert_array_equal(values, [np.nan, 2, 1, 0])
 
 
+@over(["mode", "locf"])
+def test_an_arrow_dictionary_keeps_its_levels_and_their_order(method):
+    levels = ["low", "unused", "high"]
+    chunks = [
+        pa.DictionaryArray.from_arrays(pa.array(codes, pa.int8()), levels, ordered=True)
+        for codes in ([2, None], [0, 2])
+    ]
+    frame = pd.DataFrame({"x": pd.arrays.ArrowExtensionArray(pa.chunked_array(chunks))})
+    filled = pa.table(fill(frame, method))["x"].combine_chunks()
+    assert filled.tolist() == ["high", "high", "low", "high"]
+    assert filled.dictionary.tolist() == levels
+
+
 @over(MODELS)
 def test_models_use_the_order_of_levels_and_not_the_alphabet(method):
     frame = patients(150)
