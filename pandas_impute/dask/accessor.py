@@ -1,5 +1,6 @@
 """`ddf.impute`: which estimator each method uses, and how it is spread over partitions."""
 
+import sys
 from typing import Any
 
 from dask.dataframe import DataFrame
@@ -50,6 +51,8 @@ class DaskImputeAccessor:
 
     def knn(self, **options: Any) -> DataFrame:
         """Fill from each row's nearest neighbours in a sample of all partitions."""
+        # The sample is the donor pool already, so no partition is refused as too large.
+        options.setdefault("max_donors", sys.maxsize)
         return self._by_model(pandas_impute.KNNImputer, **options)
 
     def missforest(self, **options: Any) -> DataFrame:

@@ -13,7 +13,7 @@ from dask.delayed import Delayed, delayed
 
 from pandas_impute import errors
 from pandas_impute.imputers.base import BaseImputer
-from pandas_impute.table.stacking import with_categories_of
+from pandas_impute.table.stacking import with_dtypes_of
 
 _MERGED_AT_ONCE = 4
 
@@ -87,7 +87,7 @@ def _transform(partition: pd.DataFrame, fitted: Any) -> Any:
         return partition
     if hasattr(fitted, "n_jobs"):  # Dask already runs a partition on each core.
         fitted = copy.copy(fitted).set_params(n_jobs=fitted.n_jobs or 1, progress=False)
-    return with_categories_of(partition, fitted.transform(partition))
+    return with_dtypes_of(partition, fitted.transform(partition))
 
 
 def _unchanged(partition: pd.DataFrame) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from pandas_impute.dask.sampling import Plan, draw, fit_kinds
 from pandas_impute.engine.arrays import Array
 from pandas_impute.table.dtypes import NUMBERS, as_floats, family_of
 from pandas_impute.table.labels import as_list, key_values
-from pandas_impute.table.stacking import with_categories_of
+from pandas_impute.table.stacking import with_dtypes_of
 
 # A row's home is its partition's number times this, plus its place there.
 _STRIDE = 2**40
@@ -70,6 +70,7 @@ def _flat(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _unflat(packed: pd.DataFrame, meta: pd.DataFrame) -> pd.DataFrame:
     levels = [str(place) for place in range(meta.index.nlevels)]
-    frame = packed.set_index(levels).iloc[:, : meta.shape[1]]
+    flat = with_dtypes_of(_flat(meta), packed.drop(columns=["group", "home"], errors="ignore"))
+    frame = flat.set_index(levels)
     frame.columns, frame.index.names = meta.columns, meta.index.names
-    return with_categories_of(meta, frame)
+    return frame

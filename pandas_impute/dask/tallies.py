@@ -100,7 +100,7 @@ def _conclude(draft: Any, tallies: Tallies) -> Any:
         tally, column = tallies[position], draft.columns_[position]
         tally = tally.assign(group=match_groups(tally, keys, groups.keys).codes)
         if column.n_levels:
-            tally["value"], levels = pd.factorize(tally["value"].array, sort=True)
+            tally["value"], levels = pd.factorize(tally["value"], sort=True)
             fitted.columns_[position] = replace(column, levels=as_objects(levels))
         if "total" in tally:
             found = (tally["total"] / tally["count"]).set_axis(tally["group"])

@@ -278,6 +278,11 @@ def test_chosen_columns_of_small_files(stored):
     assert_frame_equal(rejoined, stored.compute().impute.mean(columns="hb"))
 
 
+def test_arrow_columns_survive_a_shuffle_between_workers(stored):
+    frame = visits().convert_dtypes(dtype_backend="pyarrow")
+    assert_as_in_memory(frame, dd.from_pandas(frame, 3), "locf", by="site")
+
+
 def test_a_workers_warning_reaches_the_client(stored):
     with pytest.warns(ImputeWarning, match="'empty'"):
         stored.assign(empty=np.nan).impute.mean().compute()
