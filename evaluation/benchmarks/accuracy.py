@@ -31,9 +31,10 @@ def measure(case: Case, methods: list[str], run_peers: bool) -> list[dict]:
     """A row of errors for each of our methods and each peer."""
     errors = {}
     for method in methods:
-        seed = {} if method == "knn" else {"random_state": case.seed}
         fill = getattr(case.gappy.impute, method)
-        errors[method] = case.errors(fill(continuous=tables.floats(case.gappy), **seed))
+        errors[method] = case.errors(
+            fill(continuous=tables.floats(case.gappy), random_state=case.seed)
+        )
     for peer in PEERS:
         try:
             errors[peer] = case.peer_errors(peer, run=run_peers)

@@ -19,7 +19,7 @@ _RATE = 0.02
 
 
 def larger_than_memory(
-    targets: Targets, method: str = "missforest", files: int = 140, worker_mib: int = 1000
+    targets: Targets, method: str = "missforest", files: int = 220, worker_mib: int = 1600
 ) -> None:
     import dask.dataframe as dd
     from distributed import Client, LocalCluster
@@ -53,8 +53,8 @@ def larger_than_memory(
                 pd.concat(pieces, ignore_index=True)
                 for pieces in zip(*map(_piece, range(_FILES_THAT_FIT)), strict=True)
             )
-            small = dd.from_pandas(gappy, _FILES_THAT_FIT)
-            on_dask = getattr(small.impute, method)(random_state=0).compute()
+            small = dd.read_parquet(sorted(map(str, gappy_files.iterdir()))[:_FILES_THAT_FIT])
+            on_dask = getattr(small.impute, method)(random_state=0).compute().set_axis(gappy.index)
 
         filled = sorted(filled_files.iterdir())
         rows = sum(len(pd.read_parquet(path).dropna()) for path in filled)

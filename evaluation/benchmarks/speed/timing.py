@@ -34,9 +34,7 @@ def steadily(work: Callable[[], pd.DataFrame]) -> Run:
 
 def fill(gappy: pd.DataFrame, call: str, **options) -> pd.DataFrame:
     """Fill through the accessor method or the estimator class that is named `call`."""
-    options["continuous"] = tables.floats(gappy)
-    if call not in ("knn", "KNNImputer") or options.get("max_donors"):
-        options["random_state"] = 0
+    options |= {"continuous": tables.floats(gappy), "random_state": 0}
     if call.endswith("Imputer"):
         return getattr(pandas_impute, call)(**options).fit(gappy).transform(gappy)
     result = getattr(gappy.impute, call)(**options)
