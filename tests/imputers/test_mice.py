@@ -100,6 +100,20 @@ def test_a_group_with_one_level_gets_that_level():
     assert frame.impute.mice(by="site")["ward"][2] == "c"
 
 
+@pytest.mark.filterwarnings("ignore:The chains have not mixed")
+def test_columns_that_imply_each_other_and_are_missing_together_keep_their_rate():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(1.0 * (rng.random((1000, 8)) < 0.02))
+    frame["count"] = frame.sum(axis=1)
+    frame["any"] = frame["count"].clip(upper=1)
+    frame["years"] = frame["any"] * rng.uniform(5, 20, 1000)
+    frame.iloc[:150] = np.nan
+    frame["age"] = rng.normal(size=1000)
+    assert frame.impute.mice(random_state=0)["any"][:150].mean() == 0
+    rates = [table["any"][:150].mean() for table in frame.impute.multiple(5, random_state=0)]
+    assert np.mean(rates) == pytest.approx(frame["any"].mean(), abs=0.1)
+
+
 def test_thousands_of_levels():
     rng = np.random.default_rng(0)
     town = rng.integers(2000, size=10_000)

@@ -26,6 +26,9 @@ class Coding(NamedTuple):
     def slots(self, column: int) -> range:
         return range(self.starts[column], self.starts[column + 1])
 
+    def has_dummies(self, column: int) -> bool:
+        return bool(self.levels[self.starts[column]] != _AS_NUMBER)
+
     @property
     def columns(self) -> Ints:
         """The column behind each slot, and -1 for the intercept."""

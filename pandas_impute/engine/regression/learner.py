@@ -12,7 +12,7 @@ from pandas_impute.engine.arrays import Floats, Ints
 from pandas_impute.engine.regression.design import Design
 from pandas_impute.engine.regression.matching import match
 from pandas_impute.engine.regression.model import Model
-from pandas_impute.engine.regression.target import Target
+from pandas_impute.engine.regression.target import Target, bootstrap
 
 
 class Learner(Model[Design]):
@@ -26,10 +26,7 @@ class Learner(Model[Design]):
 
     def fit(self, design: Design, rng: np.random.Generator) -> None:
         rows, levels = self.target.observed_levels()
-        sample = rng.integers(len(rows), size=len(rows))
-        if self.classifies:  # Many classifiers fail when a level is absent.
-            absent = np.bincount(levels[sample], minlength=len(self.target.levels))[levels] == 0
-            sample = np.append(sample, np.flatnonzero(absent))
+        sample = bootstrap(levels if self.classifies else np.zeros_like(levels), rng)
         estimator = clone(self.template)
         seeds = [name for name in estimator.get_params() if name.endswith("random_state")]
         estimator.set_params(**{name: int(rng.integers(2**31)) for name in seeds})

@@ -19,6 +19,7 @@ from pandas_impute.engine.regression.sampler import Sampler
 from pandas_impute.engine.workers import Workers
 
 _FOREST_SWEEPS = 3
+_DECISIVE_LOG_ODDS = 4.0
 _ROWS_PER_TASK = 20_000
 
 
@@ -76,7 +77,15 @@ def _predict(state: State, values: Floats) -> Fills:
         elif kind == "estimators":
             fills[column] = learner.best(regressors, rows, *parts)
         else:
-            fills[column] = Equation(kind, *parts).best(regressors, rows)
+            equation = Equation(kind, *parts)
+            fills[column] = equation.best(regressors, rows)
+            # A logistic curve at an average is not its average. Where other gaps would decide
+            # the level, as mean years of smoking make everyone a smoker, go by the joint normal.
+            if len(equation.levels) == len(coding.slots(column)) + 1 > 1:
+                unsure = _sway_of_gaps(equation, coding, values[rows]) > _DECISIVE_LOG_ODDS
+                fills[column][unsure] = _likeliest(
+                    regressors[rows[unsure]], coding, column, equation.levels
+                )
     fills = {j: _possible(found, j, state) for j, found in fills.items()}
     if forests:  # Trees need values, not expectations, so they take turns as in missForest.
         chain = Chain(gaps, constant_fills(gaps, state["typical"]) | fills)
@@ -94,3 +103,21 @@ def _possible(values: Floats, column: int, state: State) -> Floats:
     if column in state["bounds"]:
         return values.clip(*state["bounds"][column])  # type: ignore[no-any-return]
     return np.rint(values).clip(0, state["highest"][column])
+
+
+def _sway_of_gaps(equation: Equation, coding: Coding, values: Floats) -> Floats:
+    """Roughly, the standard deviation that each row's missing predictors give its log odds."""
+    slopes = np.ptp(equation.coefficients[:, 1:], axis=0)
+    unknown = np.isnan(values)[:, coding.columns[equation.slots[1:]]]
+    return np.sqrt((unknown * slopes**2).sum(axis=1))  # type: ignore[no-any-return]
+
+
+def _likeliest(regressors: Floats, coding: Coding, column: int, levels: Floats) -> Floats:
+    """The level whose dummy has the highest expectation."""
+    slots = coding.slots(column)
+    expected = regressors[:, slots] * coding.scales[slots] + coding.centres[slots]
+    if not coding.has_dummies(column):
+        return levels[(expected[:, 0] > levels.mean()).astype(np.intp)]
+    marked = coding.levels[slots]
+    chances = np.column_stack([expected, 1 - expected.sum(axis=1)])
+    return np.append(marked, np.setdiff1d(levels, marked)).take(chances.argmax(axis=1))

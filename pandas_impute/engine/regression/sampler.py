@@ -18,6 +18,7 @@ from pandas_impute.engine.workers import Workers
 
 # Below this size a visit is mostly Python, and threads would only queue for the interpreter.
 _CELLS_FOR_THREADS = 30_000
+_SOURCES_TRIED = 3
 
 
 class Walker:
@@ -60,11 +61,19 @@ class Walker:
                 model.finish(views[column], self.rng)
 
     def _start(self) -> Fills:
-        """Observed values at random, so that the chains start apart."""
-        fills = {}
+        """Observed values at random, so that the chains start apart.
+
+        A row's gaps copy one other row where they can. Columns that are missing together and
+        imply each other would otherwise start at odds, and lock in whichever won.
+        """
+        matrix, fills = self.plan.matrix, {}
+        sources = self.rng.integers(matrix.n_rows, size=(_SOURCES_TRIED, matrix.n_rows))
         for column in self.trace:
-            observed, gaps = self.plan.matrix.observed(column), self.plan.matrix.gaps[column]
-            fills[column] = observed[self.rng.integers(len(observed), size=len(gaps))]
+            observed, gaps = matrix.observed(column), matrix.gaps[column]
+            values = observed[self.rng.integers(len(observed), size=len(gaps))]
+            for copied in matrix.values[:, column][sources[:, gaps]]:
+                values = np.where(np.isnan(copied), values, copied)
+            fills[column] = values
         return fills
 
     def _redraw(self, view: Design | Bins | None, chain: Chain, column: int) -> Floats:

@@ -45,3 +45,10 @@ class Target:
         rows = self.matrix.observed_rows(self.column)
         places = np.searchsorted(self.levels, self.values[rows])
         return rows.astype(np.int32), places.astype(np.min_scalar_type(len(self.levels)))
+
+
+def bootstrap(levels: Ints, rng: np.random.Generator) -> Ints:
+    """Places drawn with replacement, and those of any level that the draw missed."""
+    sample = rng.integers(len(levels), size=len(levels))
+    counts = np.bincount(levels[sample], minlength=levels.max() + 1)
+    return np.append(sample, np.flatnonzero(counts[levels] == 0))
