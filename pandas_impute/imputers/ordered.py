@@ -112,7 +112,10 @@ class CarryImputer(OrderedImputer):
             filled &= np.abs(gaps - source) <= self.limit
         if self.max_age is not None:
             filled &= np.abs(timeline.distance(source, gaps)) <= reach
-        return gaps[filled], timeline.rows(source[filled])
+        # A gap that is to stay copies itself, which is quicker than taking it off the list.
+        staying = np.flatnonzero(~filled)
+        source[staying] = gaps[staying]
+        return gaps, timeline.rows(source)
 
 
 class LOCFImputer(CarryImputer):
