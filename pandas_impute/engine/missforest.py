@@ -142,7 +142,7 @@ class MissForest:
         Columns that go missing together would otherwise confirm each other's start for good.
         """
         matrix = self._matrix
-        predictors = np.arange(matrix.n_columns) != column
+        predictors: Bools = np.arange(matrix.n_columns) != column
         if column not in self._noise and len(gaps := matrix.gaps[column]):
             together = np.isnan(matrix.values[gaps[:: 1 + len(gaps) // 200]]).mean(axis=0) > 0.5
             together[list(self._noise)] = False

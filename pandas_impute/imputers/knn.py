@@ -84,7 +84,7 @@ class KNNImputer(ModelImputer):
         if self.max_donors is None and n_recipients * n_donors * n_columns > MOST_DIFFERENCES:
             raise ImputeError(
                 f"Exact knn() would compare {n_recipients:,} rows with {n_donors:,} donors in "
-                f"{n_columns:,} columns, and takes at most {MOST_DIFFERENCES:.0e} such differences. "
+                f"{n_columns:,} columns, past its limit of {MOST_DIFFERENCES:.0e} differences. "
                 f"Pass max_donors={_SUGGESTED_DONORS} to search a random sample, or use auto()."
             )
         return neighbours.apply(

@@ -20,7 +20,7 @@ _NODES, _NODE_WEIGHTS = np.sqrt(3) * np.array([-1, 0, 1]), np.array([1, 4, 1]) /
 
 def learn(matrix: Matrix, warp: str) -> list[State]:
     """For each column, its scale and its `span`: where it starts and stops among the new ones."""
-    share = _MOST_INDICATORS_IN_ALL // max(np.count_nonzero(matrix.n_levels), 1)
+    share = _MOST_INDICATORS_IN_ALL // max(int(np.count_nonzero(matrix.n_levels)), 1)
     scales, start = [], 0
     for column in range(matrix.n_columns):
         observed = matrix.observed(column)
@@ -93,7 +93,7 @@ def _logarithm(knots: Floats, standardised: Floats, shares: Floats) -> Floats:
     def skew(candidates: Floats) -> Floats:
         centred = candidates - (candidates @ shares)[..., None]
         squares = np.square(centred)
-        return (squares * centred) @ shares / (squares @ shares + 1e-100) ** 1.5  # type: ignore[no-any-return]
+        return (squares * centred) @ shares / (squares @ shares + 1e-100) ** 1.5
 
     before = skew(standardised)
     if knots[0] > 0 and abs(skew(np.log(knots))) < abs(before) + 0.5:

@@ -62,12 +62,11 @@ def verdict(answers: Array, n_levels: int, mean: float, scale: float) -> Floats:
 def mean_answer(answers: Array) -> Floats:
     """NaN where no tree answered."""
     # NumPy sums a lone row in another order; float64 keeps that from showing in float32 answers.
-    total: Floats = answers.sum(axis=0, dtype=np.float64)
-    if not np.isnan(total).any():
-        return total / len(answers)
-    counts = len(answers) - np.isnan(answers).sum(axis=0)
-    total = np.nansum(answers, axis=0, dtype=np.float64)
-    return total / np.where(counts, counts, np.nan)
+    means: Floats = answers.sum(axis=0, dtype=np.float64) / len(answers)
+    if np.isnan(means).any():
+        counts = len(answers) - np.isnan(answers).sum(axis=0)
+        means = np.nansum(answers, axis=0, dtype=np.float64) / np.where(counts, counts, np.nan)
+    return means
 
 
 def most_voted(answers: Array) -> Floats:

@@ -99,7 +99,7 @@ def grow(
     def grow_some(some: slice) -> list[Array]:
         n_trees = len(seeds[some])
         room = 2 * len(training) * n_trees if keep else 0
-        nodes = [np.empty(room, np.int16), np.zeros(room, np.uint16), np.empty(room, np.float32)]
+        nodes = np.empty(room, np.int16), np.zeros(room, np.uint16), np.empty(room, np.float32)
         roots = np.zeros(n_trees + 1, np.int64)
         scores = target.scores.copy() if target.nominal else target.scores
         labels = scores if target.labels is None else target.labels

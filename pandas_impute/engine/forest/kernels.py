@@ -132,9 +132,9 @@ def _best_split(
 def _leaf_value(lesson: Lesson, growth: Growth, rows: Any, start: int, stop: int, seed: int) -> Any:
     if growth.draws_donors:
         return lesson.labels[rows[start + _below(seed, stop - start)]]
-    total = 0.0
+    total = float32(0)
     for i in range(start, stop):
-        total = float32(total + lesson.scores[rows[i]])
+        total += lesson.scores[rows[i]]
     return float32(total / (stop - start))
 
 

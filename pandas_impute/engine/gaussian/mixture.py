@@ -28,7 +28,7 @@ def fit_mixture(
         covariances = (scatter + prior_rows * overall) / (sizes + prior_rows)[:, None, None]
         if not step:  # The completion hides its own uncertainty.
             covariances = 0.8 * covariances + 0.2 * overall
-        mixture = _pack(means, covariances + _RIDGE * np.eye(width), sizes + 1)
+        mixture = pack(means, covariances + _RIDGE * np.eye(width), sizes + 1)
         if step < _STEPS:
             sizes, sums, products = _tally(values, mixture)
             shifts = sums / (sizes[:, None] + 1e-3)
@@ -82,7 +82,7 @@ def _k_means(points: Floats, k: int, rng: np.random.Generator) -> tuple[Floats, 
     return centres, sizes, np.array([cluster.T @ cluster for cluster in clusters])
 
 
-def _pack(means: Floats, covariances: Floats, sizes: Floats) -> State:
+def pack(means: Floats, covariances: Floats, sizes: Floats) -> State:
     """A component to a lane."""
     return align(
         {
@@ -97,7 +97,7 @@ def _tally(values: Floats, mixture: State) -> list[Floats]:
     """By component. Summed a block of rows at a time, since the kernel's sums are float32."""
     width, totals = values.shape[1], []
     for first in range(0, len(values), _ROWS_PER_SUM):
-        sums = [aligned(shape) for shape in ((), (width,), (width, width))]
+        sums = aligned(()), aligned((width,)), aligned((width, width))
         kernels.tally_mixture(
             np.ascontiguousarray(values[first : first + _ROWS_PER_SUM]),
             mixture["means"],

@@ -20,7 +20,7 @@ def fit_normal(
     mean, covariance = np.zeros(values.shape[1]), np.eye(values.shape[1])
     for _ in range(max_iter):
         previous = covariance
-        mean, covariance = _estimate(*_expected_sums(values, mean, covariance), ridge)
+        mean, covariance = _estimate(_expected_sums(values, mean, covariance), ridge)
         if np.abs(covariance - previous).max() < tolerance:
             break
     return mean, covariance
@@ -32,7 +32,7 @@ def leave_folds_out(
     """A normal without each fold's rows, and last one with all: one more step of EM from a fit."""
     parts = [_expected_sums(values[folds == fold], mean, covariance) for fold in range(n_folds)]
     sums = [np.array([*part, 0 * part[0]]) for part in zip(*parts, strict=True)]
-    means, covariances = _estimate(*(part.sum(axis=0) - part for part in sums), ridge)
+    means, covariances = _estimate([part.sum(axis=0) - part for part in sums], ridge)
     return {"means": means, "precisions": np.linalg.inv(covariances)}
 
 
@@ -66,17 +66,17 @@ def _condition(
     return result
 
 
-def _expected_sums(
-    values: Floats, mean: Floats, covariance: Floats
-) -> tuple[Floats, Floats, Floats]:
+def _expected_sums(values: Floats, mean: Floats, covariance: Floats) -> list[Floats]:
+    """The count, sums and products of the rows, as far as the normal can tell them."""
     normal = {"means": mean[None], "precisions": np.linalg.inv(covariance)[None]}
     uncertainty, first = np.zeros((1, *covariance.shape)), np.zeros(len(values), np.intp)
     completed = _condition(normal, values, first, range(0), uncertainty).completed
     products = completed.T @ completed + symmetric(uncertainty[0])
-    return np.array([len(values)], float), completed.sum(axis=0), products
+    return [np.array([len(values)], float), completed.sum(axis=0), products]
 
 
-def _estimate(count: Floats, sums: Floats, products: Floats, ridge: float) -> tuple[Floats, Floats]:
+def _estimate(expected: list[Floats], ridge: float) -> tuple[Floats, Floats]:
+    count, sums, products = expected
     count = np.maximum(count, 1)
     mean = sums / count
     covariance = products / count[..., None] - mean[..., :, None] * mean[..., None, :]

@@ -1,0 +1,31 @@
+"""The accessor and the estimators offer the same options."""
+
+import inspect
+
+import pandas as pd
+
+import pandas_impute
+from pandas_impute import ImputeAccessor
+from tests.support import ESTIMATORS, METHODS, over, patients
+
+
+def defaults(function, *left_out):
+    parameters = inspect.signature(function).parameters
+    return {name: (p.default, p.kind) for name, p in parameters.items() if name not in left_out}
+
+
+@over(METHODS)
+def test_a_method_has_the_options_and_defaults_of_its_estimator(method):
+    estimator = getattr(pandas_impute, ESTIMATORS[method])
+    own = defaults(getattr(ImputeAccessor, method), "self", "where")
+    assert own == defaults(estimator, "add_indicator")
+
+
+def test_the_class_works_when_another_library_has_taken_the_name(monkeypatch):
+    expected = patients().impute.knn()
+    monkeypatch.setattr(pd.DataFrame, "impute", lambda frame: None)
+    pd.testing.assert_frame_equal(ImputeAccessor(patients()).knn(), expected)
+
+
+def test_every_exported_name_loads():
+    assert all(callable(getattr(pandas_impute, name)) for name in pandas_impute.__all__)
