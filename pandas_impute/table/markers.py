@@ -124,10 +124,7 @@ def _mark_levels(series: Series, family: Family, markers: list[Any]) -> Series:
     codes = np.array([*(places[level] for level in distinct.tolist()), -1])[codes]
     levels, numeric = _tidy(seen, markers)
     if numeric and family is Family.TEXT:
-        numbers = pd.to_numeric(pd.Series(as_objects(levels)).dropna().astype(str))
-        if getattr(series.dtype, "na_value", None) is pd.NA:
-            numbers = numbers.convert_dtypes()
-        return numbers.reindex(codes).set_axis(series.index)
+        return _as_numbers(levels, series.dtype).reindex(codes).set_axis(series.index)
     if all(level is old or level == old for level, old in zip(levels, seen, strict=True)):
         return series
 
@@ -143,6 +140,16 @@ def _mark_levels(series: Series, family: Family, markers: list[Any]) -> Series:
     elif dtype == np.dtype(object):
         cells[pd.isna(cells)] = np.nan
     return pd.Series(cells, index=series.index, dtype=dtype)
+
+
+def _as_numbers(levels: list[Any], dtype: Any) -> Series:
+    """The levels that are no markers, in the dtype that `read_csv` would have given them."""
+    texts = pd.Series(as_objects(levels)).dropna().astype(str)
+    if isinstance(dtype, pd.ArrowDtype):
+        return pd.to_numeric(texts, dtype_backend="pyarrow")
+    if getattr(dtype, "na_value", None) is pd.NA:
+        return pd.to_numeric(texts, dtype_backend="numpy_nullable")
+    return pd.to_numeric(texts)
 
 
 def _tidy(seen: list[Any], markers: list[Any]) -> tuple[list[Any], bool]:

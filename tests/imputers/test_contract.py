@@ -209,8 +209,8 @@ def test_held_out_rows_are_filled_about_as_well_as_with_the_training_rows(method
     options = {"missforest": {"n_estimators": 100}, "mice": {"m": 5}}.get(method, {})
     later = estimator(method, **options).fit(gappy[:1_000]).transform(gappy[1_000:])
     together = fill(gappy, method, **options)[1_000:]
-    errors = [((f - truth[1_000:]) / truth.std()).pow(2).sum(axis=None) for f in (later, together)]
-    assert np.sqrt(np.sum(errors[0]) / np.sum(errors[1])) < 1.03
+    errors = [((f - truth[1_000:]) / truth.std()).to_numpy() for f in (later, together)]
+    assert np.linalg.norm(errors[0]) / np.linalg.norm(errors[1]) < 1.03
 
 
 @over(METHODS)

@@ -117,6 +117,14 @@ def test_a_category_keeps_its_order_and_unused_levels():
     assert_frame_equal(tidy, column(["high", None, "low"], expected))
 
 
+@pytest.mark.parametrize("backend", ["numpy_nullable", "pyarrow"])
+def test_numbers_keep_the_backend_they_were_read_with(backend):
+    text = "a,b\n1,1.0\n?,?\n3,2.0\n"
+    messy = pd.read_csv(io.StringIO(text), dtype_backend=backend)
+    clean = pd.read_csv(io.StringIO(text), dtype_backend=backend, na_values="?")
+    assert_frame_equal(messy.impute.mark_missing(), clean)
+
+
 def test_a_messy_file_becomes_what_the_clean_one_reads_as():
     messy = pd.read_csv(io.StringIO("a,b,c,d,e\n1, yes,?,\t7,0.1\n?,no\t,?,8,.\n3,?,?,9,2.675\n"))
     clean = pd.read_csv(io.StringIO("a,b,c,d,e\n1,yes,,7,0.1\n,no,,8,\n3,,,9,2.675\n"))

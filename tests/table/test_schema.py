@@ -1,6 +1,7 @@
 """Schemas check the table and steer the fills, and never alter a cell."""
 
 import copy
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pandera.pandas as pa
 import pytest
 from pandas.testing import assert_frame_equal
 from pandera.pandas import Check, Column, DataFrameSchema
+from pandera.typing import Index, Series
 
 from pandas_impute import ImputeError, ImputeWarning
 from tests.support import METHODS, estimator, fill, over, patients
@@ -146,6 +148,39 @@ def test_gaps_that_the_options_leave_are_allowed():
     schema = DataFrameSchema({"a": Column(float)})
     assert PAIR.impute.locf(limit=1, schema=schema)["a"].count() == 3
     assert PAIR.impute.mean(where=PAIR.notna(), schema=schema)["a"].count() == 2
+
+
+class Visit(pa.DataFrameModel):
+    row: Index[int] = pa.Field(ge=0)
+    low: Series[int] = pa.Field(alias="a", ge=0)
+    lab: Series[float] = pa.Field(alias="^b", regex=True, le=9)
+    absent: Series[str] | None
+
+    class Config:
+        coerce = strict = True
+
+    @pa.check("a")
+    def small(cls, a):
+        return a < 10
+
+    @pa.dataframe_check
+    def in_order(cls, rows):
+        return rows["a"] < rows["b"]
+
+
+def test_a_model_with_aliases_and_checks_of_its_own():
+    imputer = estimator("interpolate", schema=Visit)
+    assert_frame_equal(imputer.fit_transform(PAIR), PAIR.assign(a=[1.0, 2, 3, 4]))
+    with pytest.raises(ImputeError, match="row 3 fails in_order"):
+        imputer.transform(PAIR.assign(a=[1, _, _, 7]))
+
+
+@pytest.mark.parametrize("schema", [Patient, Patient.to_schema()], ids=["model", "schema"])
+def test_an_imputer_with_a_schema_pickles(schema):
+    imputer = pickle.loads(pickle.dumps(estimator("mean", schema=schema).fit(patients())))
+    assert_frame_equal(imputer.transform(patients()), patients().impute.mean(schema=schema))
+    with pytest.raises(ImputeError, match="'age'"):
+        imputer.transform(patients().assign(age=250.0))
 
 
 def test_something_else_than_a_schema_is_refused():
