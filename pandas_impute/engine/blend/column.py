@@ -1,18 +1,20 @@
 """One column's blend: the committee's predictions, a forest, and a forest on their residuals."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
 
 from pandas_impute.engine import forest
-from pandas_impute.engine.arrays import Array, Floats, State
+from pandas_impute.engine.arrays import Array, Floats, Ints, State
 from pandas_impute.engine.blend.evidence import Evidence
 from pandas_impute.engine.forest import columns
 from pandas_impute.engine.workers import Workers
 
 _ROWS_OF_DOUBT = 20  # The weights are evened out as if by this many rows.
-_PILOT_TREES = 8
+_PILOT_TREES = 8  # measure the noise, which shapes the others
+_PLAIN_CUTS = 4
 
 
 class Grower(NamedTuple):
@@ -24,62 +26,67 @@ class Grower(NamedTuple):
     rng: np.random.Generator
 
     def __call__(
-        self, bins: forest.Bins, target: forest.Target, is_category: bool
+        self, evidence: Evidence, target: forest.Target, is_category: bool, plain: bool = False
     ) -> tuple[Array, State]:
+        """A `plain` forest is not told the committee's prediction, and looks harder for sharp
+        steps, which the committee blurs.
+        """
+        bins = evidence.bins
         is_asked = np.ones(bins.n_rows, dtype=bool)
         is_asked[target.training] = False
-        asked, predictors = np.flatnonzero(is_asked), np.ones(bins.n_columns, dtype=bool)
-        seeds = self.rng.bit_generator.random_raw(_PILOT_TREES + self.n_trees)
-        shape = columns.shape_for(columns.UNKNOWN_NOISE, is_category)
-        pilot = forest.grow(
-            bins,
-            target,
-            predictors,
-            asked[:0],
-            shape,
-            seeds[:_PILOT_TREES],
-            self.workers,
-            n_checked=columns.ROWS_TO_MEASURE_NOISE,
+        asked = np.flatnonzero(is_asked)
+        predictors = np.ones(evidence.n_plain if plain else bins.n_columns, dtype=bool)
+
+        def grow(
+            noise: float, n_trees: int, rows: Ints, n_checked: int, keep: bool
+        ) -> forest.Grown:
+            shape = columns.shape_for(noise, is_category)
+            shape = replace(shape, n_cuts=_PLAIN_CUTS if plain else 1)
+            seeds = self.rng.bit_generator.random_raw(n_trees)
+            return forest.grow(
+                bins,
+                target,
+                predictors,
+                rows,
+                shape,
+                seeds,
+                self.workers,
+                n_checked=n_checked,
+                keep=keep,
+            )
+
+        pilot = grow(
+            columns.UNKNOWN_NOISE, _PILOT_TREES, asked[:0], columns.ROWS_TO_MEASURE_NOISE, False
         )
-        shape = columns.shape_for(columns.measure_noise(target, pilot), is_category)
-        grown = forest.grow(
-            bins,
-            target,
-            predictors,
-            asked,
-            shape,
-            seeds[_PILOT_TREES:],
-            self.workers,
-            n_checked=bins.n_rows,
-            keep=self.keep,
+        grown = grow(
+            columns.measure_noise(target, pilot), self.n_trees, asked, bins.n_rows, self.keep
         )
         answers = np.empty((self.n_trees, bins.n_rows), np.float32)
         answers[:, asked], answers[:, grown.checked] = grown.answers, grown.out_of_bag
         return answers, grown.trees
 
 
-def learn(evidence: Evidence, truth: Floats, n_levels: int, grow: Grower) -> tuple[Floats, State]:
+def learn(
+    evidence: Evidence, truth: Floats, n_levels: int, grow: Grower
+) -> tuple[Floats, Ints, State]:
     """Predict every row, the observed ones out of bag.
 
     `truth` and the result are in standard deviations for a number. For a category they are the
     places of its levels in order of frequency, which is the order of the committee's outcomes.
     """
-    answers, forests = [], []
-    for base in _bases(evidence, n_levels):
-        by_vote = n_levels > 2
-        target = forest.Target.of(truth - base, donors=truth if by_vote else None, nominal=by_vote)
-        found, trees = grow(evidence.bins, target, n_levels > 0)
-        answers.append(found)
-        forests.append(trees)
-    members, observed = _members(evidence, answers, n_levels), ~np.isnan(truth)
-    n_outcomes = members[0].shape[1]
-    outcomes = (
-        truth[observed, None] == np.arange(n_outcomes) if n_outcomes > 1 else truth[observed, None]
-    )
-    weights = _weigh(
-        np.array([(member[observed] - outcomes).ravel() for member in members]), observed.sum()
-    )
-    return _blend(members, weights), {"forests": forests, "weights": weights}
+    by_vote = n_levels > 2
+    target = forest.Target.of(truth, donors=truth if by_vote else None, nominal=by_vote)
+    grown = [grow(evidence, target, n_levels > 0, plain=True)]
+    if not by_vote:
+        grown.append(grow(evidence, forest.Target.of(truth - _best_guess(evidence)), n_levels > 0))
+    members = _members(evidence, [answers for answers, _ in grown], n_levels)
+
+    observed, n_outcomes = ~np.isnan(truth), members[0].shape[1]
+    known = truth[observed, None]
+    outcomes = known == np.arange(n_outcomes) if n_outcomes > 1 else known
+    errors = np.array([(member[observed] - outcomes).ravel() for member in members])
+    weights = _weigh(errors, len(known))
+    return _blend(members, weights), {"forests": [trees for _, trees in grown], "weights": weights}
 
 
 def predict(evidence: Evidence, model: State, n_levels: int, workers: Workers) -> Floats:
@@ -88,10 +95,9 @@ def predict(evidence: Evidence, model: State, n_levels: int, workers: Workers) -
     return _blend(_members(evidence, answers, n_levels), model["weights"])
 
 
-def _bases(evidence: Evidence, n_levels: int) -> list[Floats]:
-    """What each forest starts from: nothing, or the committee's best prediction."""
-    nothing = np.zeros(evidence.bins.n_rows)
-    return [nothing] if n_levels > 2 else [nothing, evidence.predictions[-1][:, -1]]
+def _best_guess(evidence: Evidence) -> Floats:
+    """The committee's, of a number or of the chance of the second of two levels."""
+    return evidence.predictions[-1][:, -1]
 
 
 def _members(evidence: Evidence, answers: list[Array], n_levels: int) -> list[Floats]:
@@ -105,14 +111,11 @@ def _members(evidence: Evidence, answers: list[Array], n_levels: int) -> list[Fl
     if n_levels > 2:
         votes = np.column_stack([(answers[0] == level).sum(axis=0) for level in range(n_levels)])
         return [*committee, votes / np.maximum(votes.sum(axis=1, keepdims=True), 1)]
-    guesses = [
-        base + np.nan_to_num(columns.mean_answer(each))
-        for base, each in zip(_bases(evidence, n_levels), answers, strict=True)
-    ]
-    return [
-        *committee,
-        *(np.column_stack([1 - guess, guess])[:, -n_outcomes:] for guess in guesses),
-    ]
+    plain, residual = (np.nan_to_num(columns.mean_answer(each)) for each in answers)
+    guesses = plain, _best_guess(evidence) + residual
+    if n_levels:
+        return [*committee, *(np.column_stack([1 - chance, chance]) for chance in guesses)]
+    return [*committee, *(guess[:, None] for guess in guesses)]
 
 
 def _weigh(errors: Floats, n_rows: int) -> Floats:

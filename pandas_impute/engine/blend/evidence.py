@@ -25,6 +25,7 @@ class Rows(NamedTuple):
 
 class Evidence(NamedTuple):
     bins: forest.Bins
+    n_plain: int  # the first columns of the bins, before the committee's prediction and doubt
     predictions: list[Floats]  # the committee's, each rows by outcomes
 
 
@@ -60,4 +61,4 @@ def gather(
         cells.shape[1],
     )
     bins.cells[:, len(nominal) : bins.n_columns] = cells
-    return Evidence(bins, predictions)
+    return Evidence(bins, len(nominal) + len(others), predictions)

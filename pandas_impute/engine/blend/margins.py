@@ -20,7 +20,7 @@ def margins(evidence: Evidence, residuals: Floats, level: float, grow: Grower) -
         return np.outer([-np.inf, np.inf], np.ones(len(residuals)))
     sizes = np.abs(residuals)
     typical = sizes[observed].mean()
-    answers, _ = grow(evidence.bins, forest.Target.of(sizes), False)
+    answers, _ = grow(evidence, forest.Target.of(sizes), False)
     expected = np.nan_to_num(mean_answer(answers), nan=typical) + 0.1 * typical + 1e-12
     quantiles = np.quantile((residuals / expected)[observed], [tail, 1 - tail], method="weibull")
     return np.outer(quantiles, expected)

@@ -45,9 +45,10 @@ def shape_for(noise: float, is_category: bool) -> Shape:
             n_cuts=3,
         )
     return Shape(
-        column_share=0.9 - 0.55 * noise,
+        column_share=0.9 - 0.65 * noise,
         min_split=round(3 + 12 * noise),
         row_share=0.75 - 0.35 * noise,
+        n_cuts=2,
     )
 
 
