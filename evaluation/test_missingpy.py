@@ -1,5 +1,6 @@
 """Our missForest against missingpy's, which the paper used. Collected only with `--missingpy`."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from joblib import Memory
@@ -29,7 +30,7 @@ def test_our_error_is_within_sampling_noise_of_missingpys(study, dataset):
         repeats=study.size.missingpy_masks,
         columns=data.features,
         continuous=table.columns,
-        random_state=0,
+        random_state=np.random.default_rng(0),
     )
     study.keep("missingpy", results.drop(columns="seconds"), dataset=dataset)
     for error in ("rmse", "mae", "nrmse"):

@@ -53,7 +53,8 @@ def compare(
     for rate in shares:
         for repeat in range(repeats):
             mask_seed, fill_seed = rng.integers(2**31, size=2).tolist()
-            masked = mask_mcar(frame, rate, columns=roles.columns, random_state=mask_seed)
+            draws = np.random.default_rng(mask_seed)
+            masked = mask_mcar(frame, rate, columns=roles.columns, random_state=draws)
             for method, scores in _contest(frame, masked, contestants, roles, fill_seed).items():
                 rows.append({"method": method, "rate": rate, "repeat": repeat, **scores})
     results = pd.DataFrame(rows).astype({"n_cells": np.int64, "n_unfilled": np.int64})

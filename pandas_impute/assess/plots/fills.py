@@ -79,8 +79,8 @@ def plot_fills(
 
 def _grid(n_panels: int) -> tuple[Figure, list[Axes]]:
     """Spaced by hand, because a layout engine takes many seconds over a hundred panels."""
-    across = max(2, min(n_panels, max(4, ceil(sqrt(n_panels / 2)))))
-    down = ceil(n_panels / across)
+    down = ceil(n_panels / max(4, ceil(sqrt(n_panels / 2))))
+    across = max(2, ceil(n_panels / down))  # The legend needs the width of two.
     width, height = across * _WIDTH, down * _HEIGHT + _HEADER
     figure = plt.figure(figsize=(width, height))
     grid = figure.add_gridspec(

@@ -105,7 +105,10 @@ def _mark_rows(axes: Axes, frame: pd.DataFrame, rows: Ints, order_by: Hashable) 
         axes.set_xticks(ticks + 0.5, [f"{tick:,}" for tick in ticks])
         return "row"
     readings = clock.iloc[rows[ticks]]
-    texts = (readings.round(4) if readings.dtype.kind == "f" else readings).astype(str)
+    texts = [
+        f"{cell:.8g}" if isinstance(cell, float) else str(cell).removesuffix(" 00:00:00")
+        for cell in readings
+    ]
     axes.set_xticks(ticks + 0.5, [as_text(text, 19) for text in texts])
     return f"rows in order of {as_text('time' if clock.name is None else clock.name)}"
 
