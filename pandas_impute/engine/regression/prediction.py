@@ -6,7 +6,7 @@ gives the conditional mean that endless averaging of the chains would approach.
 
 import numpy as np
 
-from pandas_impute.engine.arrays import Fills, Floats, State
+from pandas_impute.engine.arrays import Fills, Floats, Ints, State
 from pandas_impute.engine.chain import Chain, constant_fills
 from pandas_impute.engine.forest import Bins
 from pandas_impute.engine.matrix import find_gaps
@@ -117,7 +117,9 @@ def _likeliest(regressors: Floats, coding: Coding, column: int, levels: Floats) 
     slots = coding.slots(column)
     expected = regressors[:, slots] * coding.scales[slots] + coding.centres[slots]
     if not coding.has_dummies(column):
-        return levels[(expected[:, 0] > levels.mean()).astype(np.intp)]
+        upper: Ints = (expected[:, 0] > levels.mean()).astype(np.intp)
+        return levels[upper]
     marked = coding.levels[slots]
     chances = np.column_stack([expected, 1 - expected.sum(axis=1)])
-    return np.append(marked, np.setdiff1d(levels, marked)).take(chances.argmax(axis=1))
+    best: Ints = chances.argmax(axis=1)
+    return np.append(marked, np.setdiff1d(levels, marked))[best]
