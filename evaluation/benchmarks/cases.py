@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from evaluation.benchmarks import peers, tables
@@ -44,7 +45,7 @@ class Case:
     @cached_property
     def gappy(self) -> pd.DataFrame:
         mask, rate, _ = SETTINGS[self.setting]
-        return mask(self.truth, rate, random_state=self.seed)
+        return mask(self.truth, rate, random_state=np.random.default_rng(self.seed))
 
     def errors(self, filled: pd.DataFrame) -> dict[str, float]:
         return score(filled, self.truth, self.gappy)[["nrmse", "pfc"]].to_dict()

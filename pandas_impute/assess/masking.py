@@ -4,7 +4,7 @@ Every mechanism is one logistic model: a cell's urge to go missing is its log-od
 noise, and the cells with the strongest urge go. That hits the asked count exactly.
 """
 
-from numbers import Real
+from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from pandas_impute.table.labels import Labels, positions
 
 _LOG_ODDS_PER_SD = 1.5
 _COLUMNS_PER_CAUSE = 5
+_MASK_STREAM = int.from_bytes(b"mask")
 
 
 def mask_mcar(
@@ -31,7 +32,7 @@ def mask_mcar(
     """Hide `rate` of the observed cells completely at random."""
     targets = chosen(frame, columns, exclude)
     count = _count(frame, targets, rate)
-    return _hide(frame, targets, count, 0.0, generator(random_state))
+    return _hide(frame, targets, count, 0.0, _own_stream(random_state))
 
 
 def mask_mar(
@@ -48,7 +49,7 @@ def mask_mar(
     The `given` columns stay whole, and their cells don't count towards the rate. Without `given`,
     a fifth of the columns are drawn for that role, and the others make up their share of gaps.
     """
-    rng = generator(random_state)
+    rng = _own_stream(random_state)
     targets = chosen(frame, columns, exclude)
     if given is None:
         count = _count(frame, targets, rate)
@@ -83,7 +84,15 @@ def mask_mnar(
     targets = chosen(frame, columns, exclude)
     count = _count(frame, targets, rate)
     log_odds = np.array([_log_odds(centred_ranks(frame.iloc[:, at])) for at in targets])
-    return _hide(frame, targets, count, log_odds, generator(random_state))
+    return _hide(frame, targets, count, log_odds, _own_stream(random_state))
+
+
+def _own_stream(random_state: Seed) -> np.random.Generator:
+    """Made-up data often has the same seed as its mask, which would then follow its values."""
+    rng = generator(random_state)
+    if isinstance(random_state, Integral):
+        return np.random.default_rng([int(random_state), _MASK_STREAM])
+    return rng
 
 
 def _count(frame: pd.DataFrame, targets: list[int], rate: float) -> int:

@@ -99,6 +99,13 @@ def test_the_cause_of_gaps_at_random_stays_observed():
     assert (gaps["b"], gaps.sum()) == (0, 120)
 
 
+@pytest.mark.parametrize("seed", [0, 1, 42])
+def test_a_mask_ignores_data_drawn_with_the_same_seed(seed):
+    frame = pd.DataFrame({"x": np.random.default_rng(seed).random(4000)})
+    gaps = mask_mcar(frame, 0.3, random_state=seed)["x"].isna()
+    assert abs(gaps.corr(frame["x"])) < 0.06
+
+
 def test_opposite_causes_dont_cancel():
     frame = normal().assign(c=lambda table: -table["b"])
     masked = mask_mar(frame, 0.3, given=["b", "c"], random_state=0)
