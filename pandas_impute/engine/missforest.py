@@ -137,14 +137,18 @@ class MissForest:
         return forests
 
     def _predictors(self, column: int) -> Bools:
-        """The other columns, less the numbers that hold only their start in most of its gaps.
+        """The other columns, less the numbers that go missing with it and still hold their start.
 
-        Columns that go missing together would otherwise confirm each other's start for good.
+        Such columns would otherwise confirm each other's start for good.
         """
         matrix = self._matrix
         predictors: Bools = np.arange(matrix.n_columns) != column
         if column not in self._noise and len(gaps := matrix.gaps[column]):
-            together = np.isnan(matrix.values[gaps[:: 1 + len(gaps) // 200]]).mean(axis=0) > 0.5
+            there, elsewhere = (
+                np.isnan(matrix.values[rows[:: 1 + len(rows) // 200]]).mean(axis=0)
+                for rows in (gaps, matrix.observed_rows(column))
+            )
+            together = there - elsewhere > 0.5
             together[list(self._noise)] = False
             predictors &= ~together | (matrix.n_levels > 0)
         return predictors

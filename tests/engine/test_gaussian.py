@@ -3,9 +3,12 @@
 import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
+from sklearn.covariance import ledoit_wolf
 
 from pandas_impute.engine.gaussian import fit_normal, mixture, normal
 from pandas_impute.engine.gaussian.kernels import ALL
+from pandas_impute.engine.gaussian.shrinkage import towards_factors
+from pandas_impute.engine.workers import Workers
 
 WIDTH = 6
 
@@ -77,7 +80,7 @@ def test_em_gives_the_closed_form_estimate_for_one_incomplete_column(rng):
 
 def test_a_fold_is_left_out_of_its_normal(rng):
     values, folds = rng.normal(size=(90, WIDTH)), np.arange(90) % 3
-    normals = normal.leave_folds_out(values, folds, 3, np.zeros(WIDTH), np.eye(WIDTH), 0)
+    normals = normal.leave_folds_out(values, folds, 3, np.zeros(WIDTH), np.eye(WIDTH), np.copy)
     for fold in range(4):
         rows = values[folds != fold]
         np.testing.assert_allclose(normals["means"][fold], rows.mean(axis=0))
@@ -89,6 +92,18 @@ def test_a_mixture_follows_a_curve_through_gaps(rng):
     x = rng.uniform(-2, 2, 3000)
     truth = np.c_[x, np.cos(2 * x) + rng.normal(scale=0.1, size=3000)]
     values = np.where(rng.random(truth.shape) < 0.15, np.nan, truth)
-    fitted = mixture.fit_mixture(values, np.nan_to_num(values), np.cov(truth.T), rng)
+    fitted = mixture.fit_mixture(values, np.nan_to_num(values), np.cov(truth.T), rng, Workers())
     found = mixture.condition(mixture.stack([fitted]), truth, np.zeros(3000, int), range(1, 2))
     assert np.std(found.completed[:, 1] - truth[:, 1]) < 0.25 * truth[:, 1].std()
+
+
+def test_shrinking_towards_factors_beats_ledoit_wolf_on_a_wide_table(rng):
+    loadings = rng.normal(size=(3, 80)) / 2
+    truth = loadings.T @ loadings + np.eye(80) / 2
+    values = rng.multivariate_normal(np.zeros(80), truth, size=60)
+    ours = fit_normal(values, shrink=towards_factors(values))[1]
+    new_rows = rng.multivariate_normal(np.zeros(80), truth, size=500)
+    fits = [
+        multivariate_normal(cov=c).logpdf(new_rows).mean() for c in (ours, ledoit_wolf(values)[0])
+    ]
+    assert fits[0] > fits[1]

@@ -55,13 +55,13 @@ def test_max_iter_caps_the_rounds(max_iter):
 )
 def test_weaker_trees_fill_worse(options):
     rng = np.random.default_rng(0)
-    truth = pd.DataFrame(rng.normal(size=(1000, 12))).assign(y=lambda d: d[0] * d[1] + d[2])
+    truth = pd.DataFrame(rng.normal(size=(1000, 12))).assign(y=lambda d: d[0] + d[1].abs())
     gappy = truth.impute.mask_mcar(0.3, columns="y", random_state=0)
     usual, weak = (
         gappy.impute.missforest(random_state=0, **chosen).impute.score(truth, gappy).nrmse
         for chosen in ({}, options)
     )
-    assert weak > 1.05 * usual
+    assert weak > 1.5 * usual
 
 
 @over([method for method in MODELS if method != "mice"])

@@ -66,9 +66,7 @@ class Grower(NamedTuple):
         return answers, grown.trees
 
 
-def learn(
-    evidence: Evidence, truth: Floats, n_levels: int, grow: Grower
-) -> tuple[Floats, Ints, State]:
+def learn(evidence: Evidence, truth: Floats, n_levels: int, grow: Grower) -> tuple[Floats, State]:
     """Predict every row, the observed ones out of bag.
 
     `truth` and the result are in standard deviations for a number. For a category they are the

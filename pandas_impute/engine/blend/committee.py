@@ -12,6 +12,7 @@ from pandas_impute.engine.arrays import Floats, Ints, State
 from pandas_impute.engine.blend import scales
 from pandas_impute.engine.gaussian import mixture, normal
 from pandas_impute.engine.gaussian.kernels import ALL
+from pandas_impute.engine.gaussian.shrinkage import towards_factors
 from pandas_impute.engine.matrix import Matrix
 from pandas_impute.engine.workers import Workers
 
@@ -68,6 +69,16 @@ class Committee:
         return Opinion(predictions, completed, np.sqrt(variances))
 
 
+class _Fit(NamedTuple):
+    """The normals on one scale, and what mixtures start from."""
+
+    scales: list[State]
+    normals: State
+    values: Floats
+    completed: Floats
+    covariance: Floats
+
+
 def convene(
     matrix: Matrix, n_mixtures: int, workers: Workers, rng: np.random.Generator
 ) -> tuple[Committee, Ints]:
@@ -75,49 +86,44 @@ def convene(
     tickets = rng.integers(2**62, size=matrix.n_rows)
     sample = np.sort(rng.permutation(matrix.n_rows)[:_MOST_ROWS])
 
-    def fit_normals(warp: str) -> State:
+    def fit_normals(warp: str) -> _Fit:
         scale = scales.learn(matrix, warp)
         values = scales.apply(scale, matrix.values[sample])
-        n_rows, width = values.shape
-        # Next to nothing when rows are plenty, and strong when they are few for the columns.
-        ridge = (0.3 + 0.7 * width * min(4 * width / n_rows, 1) ** 2) / n_rows
-        mean, covariance = normal.fit_normal(values, ridge=ridge, max_iter=12, tolerance=1e-3)
-        folds = _fold(tickets[sample], 0, _NORMAL_FOLDS)
-        normals = normal.leave_folds_out(values, folds, _NORMAL_FOLDS, mean, covariance, ridge)
+        folds, shrinker = _fold(tickets[sample], 0, _NORMAL_FOLDS), towards_factors(values)
+
+        def shrink(covariance: Floats) -> Floats:
+            workers.check_stop()  # Once a step, since EM on a wide table takes long.
+            return shrinker(covariance)
+
+        mean, covariance = normal.fit_normal(values, shrink=shrink, max_iter=12, tolerance=1e-3)
+        normals = normal.leave_folds_out(values, folds, _NORMAL_FOLDS, mean, covariance, shrink)
         completed = normal.condition(normals, values, folds, range(0)).completed
-        return {
-            "scale": scale,
-            "normals": normals,
-            "values": values,
-            "completed": completed,
-            "covariance": covariance,
-        }
+        workers.advance(0.2 / len(scales.WARPS))
+        return _Fit(scale, normals, values, completed, covariance)
 
     fits = workers.map(fit_normals, scales.WARPS)
-    workers.advance(0.2)
-    n_rows, width = fits[0]["values"].shape
+    n_rows, width = fits[0].values.shape
     if width > _WIDEST_MIXTURE or n_rows < max(3 * width, _FEWEST_MIXTURE_ROWS):
         n_mixtures = 0
     streams = rng.spawn(n_mixtures * _MIXTURE_FOLDS)
 
     def fit_mixture(task: int) -> State:
         number, fold = divmod(task, _MIXTURE_FOLDS)
-        fit, rows = (
-            fits[number % len(fits)],
-            _fold(tickets[sample], number + 1, _MIXTURE_FOLDS) != fold,
+        fit = fits[number % len(fits)]
+        rows = _fold(tickets[sample], number + 1, _MIXTURE_FOLDS) != fold
+        fitted = mixture.fit_mixture(
+            fit.values[rows], fit.completed[rows], fit.covariance, streams[task], workers
         )
         workers.advance(0.8 / len(streams))
-        return mixture.fit_mixture(
-            fit["values"][rows], fit["completed"][rows], fit["covariance"], streams[task]
-        )
+        return fitted
 
     mixtures = workers.map(fit_mixture, range(len(streams)))
     state = {
-        "scales": [fit["scale"] for fit in fits],
-        "normals": [fit["normals"] for fit in fits],
+        "scales": [fit.scales for fit in fits],
+        "normals": [fit.normals for fit in fits],
         "mixtures": [
-            mixture.stack(mixtures[first : first + _MIXTURE_FOLDS])
-            for first in range(0, len(mixtures), _MIXTURE_FOLDS)
+            mixture.stack(mixtures[n * _MIXTURE_FOLDS :][:_MIXTURE_FOLDS])
+            for n in range(n_mixtures)
         ],
     }
     return Committee(state), tickets

@@ -6,6 +6,7 @@ from pandas_impute.engine.arrays import Array, Floats, Ints, State
 from pandas_impute.engine.gaussian import kernels
 from pandas_impute.engine.gaussian.normal import Conditional, symmetric
 from pandas_impute.engine.lanes import WIDTH, aligned
+from pandas_impute.engine.workers import Workers
 
 _STEPS = 6
 # Keeps the precision matrices within what float32 can factor.
@@ -14,7 +15,7 @@ _ROWS_PER_SUM = 2048
 
 
 def fit_mixture(
-    values: Floats, completed: Floats, overall: Floats, rng: np.random.Generator
+    values: Floats, completed: Floats, overall: Floats, rng: np.random.Generator, workers: Workers
 ) -> State:
     """A few steps of EM from k-means on `completed`, a rough completion of `values`.
 
@@ -30,7 +31,7 @@ def fit_mixture(
             covariances = 0.8 * covariances + 0.2 * overall
         mixture = pack(means, covariances + _RIDGE * np.eye(width), sizes + 1)
         if step < _STEPS:
-            sizes, sums, products = _tally(values, mixture)
+            sizes, sums, products = _tally(values, mixture, workers)
             shifts = sums / (sizes[:, None] + 1e-3)
             means = means + shifts
             scatter = symmetric(products) - sums[:, :, None] * shifts[:, None, :]
@@ -93,10 +94,11 @@ def pack(means: Floats, covariances: Floats, sizes: Floats) -> State:
     )
 
 
-def _tally(values: Floats, mixture: State) -> list[Floats]:
+def _tally(values: Floats, mixture: State, workers: Workers) -> list[Floats]:
     """By component. Summed a block of rows at a time, since the kernel's sums are float32."""
     width, totals = values.shape[1], []
     for first in range(0, len(values), _ROWS_PER_SUM):
+        workers.check_stop()
         sums = aligned(()), aligned((width,)), aligned((width, width))
         kernels.tally_mixture(
             np.ascontiguousarray(values[first : first + _ROWS_PER_SUM]),

@@ -6,6 +6,7 @@ import numpy as np
 
 from pandas_impute.engine.arrays import Array, Floats, Ints, State
 from pandas_impute.engine.gaussian import kernels
+from pandas_impute.engine.gaussian.shrinkage import Regulariser
 
 
 class Conditional(NamedTuple):
@@ -14,26 +15,34 @@ class Conditional(NamedTuple):
 
 
 def fit_normal(
-    values: Floats, *, ridge: float = 1e-8, max_iter: int = 500, tolerance: float = 1e-6
+    values: Floats,
+    *,
+    ridge: float = 1e-8,
+    shrink: Regulariser | None = None,
+    max_iter: int = 500,
+    tolerance: float = 1e-6,
 ) -> tuple[Floats, Floats]:
-    """The mean and covariance by EM; as `ridge` goes to zero, those of maximum likelihood."""
+    """The mean and covariance by EM. Without `shrink`, and as `ridge` goes to zero, they are
+    those of maximum likelihood.
+    """
     mean, covariance = np.zeros(values.shape[1]), np.eye(values.shape[1])
     for _ in range(max_iter):
         previous = covariance
-        mean, covariance = _estimate(_expected_sums(values, mean, covariance), ridge)
+        mean, covariance = _estimate(*_expected_sums(values, mean, covariance))
+        covariance = (shrink(covariance) if shrink else covariance) + ridge * np.eye(len(mean))
         if np.abs(covariance - previous).max() < tolerance:
             break
     return mean, covariance
 
 
 def leave_folds_out(
-    values: Floats, folds: Ints, n_folds: int, mean: Floats, covariance: Floats, ridge: float
+    values: Floats, folds: Ints, n_folds: int, mean: Floats, covariance: Floats, shrink: Regulariser
 ) -> State:
     """A normal without each fold's rows, and last one with all: one more step of EM from a fit."""
     parts = [_expected_sums(values[folds == fold], mean, covariance) for fold in range(n_folds)]
     sums = [np.array([*part, 0 * part[0]]) for part in zip(*parts, strict=True)]
-    means, covariances = _estimate([part.sum(axis=0) - part for part in sums], ridge)
-    return {"means": means, "precisions": np.linalg.inv(covariances)}
+    means, covariances = _estimate(*(part.sum(axis=0) - part for part in sums))
+    return {"means": means, "precisions": np.linalg.inv(shrink(covariances))}
 
 
 def condition(normals: State, values: Floats, which: Ints, hidden: range) -> Conditional:
@@ -75,9 +84,8 @@ def _expected_sums(values: Floats, mean: Floats, covariance: Floats) -> list[Flo
     return [np.array([len(values)], float), completed.sum(axis=0), products]
 
 
-def _estimate(expected: list[Floats], ridge: float) -> tuple[Floats, Floats]:
-    count, sums, products = expected
+def _estimate(count: Floats, sums: Floats, products: Floats) -> tuple[Floats, Floats]:
     count = np.maximum(count, 1)
     mean = sums / count
     covariance = products / count[..., None] - mean[..., :, None] * mean[..., None, :]
-    return mean, covariance + ridge * np.eye(mean.shape[-1])
+    return mean, covariance
