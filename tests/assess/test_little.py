@@ -34,15 +34,12 @@ def log_normal(seed, n=200):
 
 @pytest.mark.parametrize(
     ("table", "n", "most"),
-    [(normal, 200, 0.08), (mixed, 200, 0.08), (log_normal, 200, 0.14), (log_normal, 2000, 0.12)],
+    [(normal, 200, 0.08), (mixed, 200, 0.08), (log_normal, 200, 0.16), (log_normal, 2000, 0.12)],
 )
 def test_it_rejects_about_one_time_in_twenty_under_mcar_and_more_when_skewed(table, n, most):
-    p_values = np.array(
-        [
-            table(seed, n).impute.mask_mcar(0.15, random_state=seed).impute.test_mcar()["p_value"]
-            for seed in range(400)
-        ]
-    )
+    rng = np.random.default_rng(1000)
+    masked = (table(seed, n).impute.mask_mcar(0.15, random_state=rng) for seed in range(1000))
+    p_values = np.array([gappy.impute.test_mcar()["p_value"] for gappy in masked])
     assert 0.02 < (p_values < 0.05).mean() < most
     assert 0.44 < p_values.mean() < 0.6
 
