@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, Self, TypeVar
 
-from joblib import effective_n_jobs
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
@@ -27,7 +27,8 @@ class Workers:
     """
 
     def __init__(self, n_jobs: int | None = 1, progress: bool | None = False, title: str = ""):
-        self.n_threads: int = effective_n_jobs(-1 if n_jobs is None else n_jobs)
+        count = -1 if n_jobs is None else int(n_jobs)
+        self.n_threads: int = count if count > 0 else max(_cores() + 1 + count, 1)
         self._title = title
         self._shows_bar = _someone_watches() if progress is None else progress
         self._bar: Any = None
@@ -128,5 +129,6 @@ class _BlasThreads:
                     self._limit.restore_original_limits()
 
 
+_cores = cache(cpu_count)
 _thread_pools = cache(ThreadpoolController)
 _BLAS = _BlasThreads()
