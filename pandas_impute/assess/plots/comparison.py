@@ -63,8 +63,9 @@ def plot_comparison(results: pd.DataFrame, *, scores: str | Sequence[str] | None
             axes.xaxis.set_major_locator(LogLocator(numticks=6))
             axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
             axes.xaxis.set_minor_formatter(NullFormatter())
-            axes.update_datalim([(10 ** np.floor(np.log10(max(results[name].min(), 1e-6))), 0)])
-            axes.update_datalim([(10 ** np.ceil(np.log10(max(results[name].max(), 1e-6))), 0)])
+            # Whole decades, so that at least two ticks have a label.
+            decades = np.floor(np.log10(results[name].clip(lower=1e-6)))
+            axes.set_xlim(0.8 * 10 ** decades.min(), 12 * 10 ** decades.max())
         for stripe in range(0, len(methods), 2):
             axes.axhspan(stripe - 0.5, stripe + 0.5, color="#f1f3f5", linewidth=0, zorder=0)
         axes.set_title(_TITLES.get(name, as_text(name)), fontsize=10)
