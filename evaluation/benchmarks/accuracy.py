@@ -65,7 +65,7 @@ def report(setting: str, errors: pd.DataFrame, kind: str, targets: Targets) -> N
     ours = [method for method in METHODS if method in errors]
     # The best peer is known only on tables where all of them ran.
     best = errors[PEERS].min(axis=1, skipna=False)
-    ratios = errors.div(best, axis=0)
+    ratios = errors.div(best, axis=0)[best != 0]  # No ratio to a peer that made no error.
     if "missforest" in ours:
         ratios["missforest / R"] = errors["missforest"] / errors["R missForest"]
     mean, worst = ratios.apply(geometric_mean), ratios.max(skipna=False)

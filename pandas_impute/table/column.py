@@ -50,6 +50,10 @@ class Column:
         return self.kind not in SET_ASIDE
 
     @property
+    def is_number(self) -> bool:
+        return self.kind in (Kind.NUMBER, Kind.WHOLE)
+
+    @property
     def n_levels(self) -> int:
         return 0 if self.levels is None else len(self.levels)
 

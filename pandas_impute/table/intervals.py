@@ -20,11 +20,10 @@ if TYPE_CHECKING:
 
 def keep_numbers(table: Table) -> Table:
     """The table with only its numbers to fill."""
-    kinds = {position: cells.column.kind for position, cells in table.cells.items()}
     return replace(
         table,
-        targets=[p for p in table.targets if kinds[p] in (Kind.NUMBER, Kind.WHOLE)],
-        left={p: why for p, why in table.left.items() if kinds[p] is Kind.EMPTY},
+        targets=[p for p in table.targets if table.cells[p].column.is_number],
+        left={p: why for p, why in table.left.items() if table.cells[p].column.kind is Kind.EMPTY},
     )
 
 

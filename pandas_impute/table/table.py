@@ -82,8 +82,10 @@ class Table:
     def write(self, fills: Mapping[int, Fill], into: pd.DataFrame) -> pd.DataFrame:
         """Write the fills into `self.frame` or a deep copy of it, in place, and check them."""
         columns = [series for _, series in into.items()]
-        for position, (rows, values) in fills.items():
-            series, found = columns[position], _found(values)
+
+        def write(position: int) -> None:
+            (rows, values), series = fills[position], columns[position]
+            found = _found(values)
             if self.allowed is not None:
                 found &= self.allowed[rows, position]
             if not found.all():
@@ -92,6 +94,16 @@ class Table:
                 write_values(into, position, rows, values, self.cells[position].column, series)
             elif len(rows):
                 copy_cells(into, position, rows, values, series)
+
+        # Numbers go straight into a float column's memory. Other writes may replace a column,
+        # which threads must not do at once.
+        floats = {
+            p for p in fills if columns[p].dtype == np.float64 and self.cells[p].column.is_number
+        }
+        each_column(write, floats, len(into))
+        for position in fills:
+            if position not in floats:
+                write(position)
         if self.schema is not None:
             self.schema.check_output(into)
         return into

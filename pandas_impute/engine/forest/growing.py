@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 from math import ceil
 from typing import NamedTuple
 
@@ -83,7 +83,7 @@ def grow(
     queries = asked.astype(np.uint32)
 
     blocks = shape.column_share * len(usable) / WIDTH
-    uniforms, priorities = _random_tables(blocks / ceil(blocks))
+    uniforms, priorities = _random_tables(round(blocks / ceil(blocks), 2))
     growth = kernels.Growth(
         sample=min(shape.row_share, _MOST_ROWS_PER_TREE / len(training)),
         min_split=int(max(shape.min_split, 2 * shape.min_leaf)),
@@ -168,7 +168,7 @@ def _in_tasks(
     return workers.map(task, [slice(first, first + size) for first in range(0, n_trees, size)])
 
 
-@lru_cache(maxsize=32)
+@cache
 def _random_tables(lane_share: float) -> tuple[Array, Array]:
     """Where cuts fall, and which columns are tried. Each node reads them at a random place.
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pandas_impute.engine import forest
 from pandas_impute.engine.arrays import Array, Floats, Ints, State
-from pandas_impute.engine.forest.columns import target_for, verdict
+from pandas_impute.engine.forest.columns import UNKNOWN_NOISE, shape_for, target_for, verdict
 from pandas_impute.engine.regression.model import Model
 
 _TREES_TO_DRAW = 10
@@ -37,8 +37,10 @@ class Leaves(Model[forest.Bins]):
         return self.target.levels[chosen.astype(np.intp)]
 
     def finish(self, bins: forest.Bins, rng: np.random.Generator) -> None:
-        lesson, nothing = target_for(self.target.matrix, self.target.column), np.empty(0, np.intp)
-        self.trees = self._grow(bins, lesson, nothing, forest.Shape(), _TREES_TO_KEEP, rng).trees
+        matrix, j = self.target.matrix, self.target.column
+        lesson, nothing = target_for(matrix, j), np.empty(0, np.intp)
+        shape = shape_for(UNKNOWN_NOISE, matrix.n_levels[j] > 0)
+        self.trees = self._grow(bins, lesson, nothing, shape, _TREES_TO_KEEP, rng).trees
 
     def combine(self, chains: Sequence[Self]) -> tuple[Any, ...]:
         matrix, j = self.target.matrix, self.target.column
