@@ -1,5 +1,7 @@
 """auto() on tables whose best possible error is known, and the coverage of intervals()."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -101,3 +103,15 @@ def test_no_numeric_gap_gives_no_row():
 def test_a_bad_option_is_named(options):
     with pytest.raises(ImputeError, match=f"{next(iter(options))}="):
         patients().impute.intervals(**options)
+
+
+def test_copies_of_a_column_with_a_wild_outlier_fill_each_other():
+    """Their covariance is singular and, where the outlier lies, huge: hard on float32."""
+    values = np.random.default_rng(0).normal(size=(20_000, 1)) * np.ones(10)
+    values[0] *= 1e6
+    truth = pd.DataFrame(values)
+    gappy = truth.impute.mask_mcar(0.3, random_state=0)
+    with warnings.catch_warnings(action="error"):
+        filled = gappy.impute.auto(columns=[0], random_state=0)
+    assert filled[0].notna().all()
+    assert (filled[0] - truth[0]).abs()[gappy[0].isna()].median() < 0.5

@@ -12,6 +12,7 @@ _STEPS = 6
 # Keeps the precision matrices within what float32 can factor.
 _RIDGE = 2e-4
 _ROWS_PER_SUM = 2048
+_ROUNDING = 1e-4  # Outweighs the error of float32 sums, which could leave a scatter indefinite.
 
 
 def fit_mixture(
@@ -29,12 +30,14 @@ def fit_mixture(
         covariances = (scatter + prior_rows * overall) / (sizes + prior_rows)[:, None, None]
         if not step:  # The completion hides its own uncertainty.
             covariances = 0.8 * covariances + 0.2 * overall
-        mixture = pack(means, covariances + _RIDGE * np.eye(width), sizes + 1)
+        ridges = _RIDGE * np.eye(width) * np.maximum(covariances, 1)
+        mixture = pack(means, covariances + ridges, sizes + 1)
         if step < _STEPS:
             sizes, sums, products = _tally(values, mixture, workers)
             shifts = sums / (sizes[:, None] + 1e-3)
             means = means + shifts
-            scatter = symmetric(products) - sums[:, :, None] * shifts[:, None, :]
+            products = symmetric(products) * (1 + _ROUNDING * np.eye(width))
+            scatter = products - sums[:, :, None] * shifts[:, None, :]
     return mixture
 
 
