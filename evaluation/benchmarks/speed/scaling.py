@@ -40,16 +40,22 @@ def cores(targets: Targets, names: tuple[str, ...] = ("flchain", "ad_data", "dia
     print_table("Times faster on two cores than on one", speed_ups)
 
 
-def donors(targets: Targets, name: str = "diamonds") -> None:
-    case = Case(name)
-    results = {
-        f"{pool:,}" if pool else "all": _alone("knn", case.gappy, case.truth, max_donors=pool)
-        for pool in (None, 20_000, 5_000, 1_000)
+def donors(targets: Targets) -> None:
+    diamonds, made_up = Case("diamonds"), tables.synthetic(100_000)
+    contests = {
+        "diamonds": (diamonds.gappy, diamonds.truth),
+        "100,000 x 20, 10% gaps": (mask_mcar(made_up, 0.1, random_state=0), made_up),
     }
-    table = pd.DataFrame(results).T.rename_axis("max_donors")
-    table["numeric error over exact"] = table["nrmse"] / results["all"]["nrmse"]
-    print_table(f"knn() on {name} with a sampled donor pool", table)
-    targets.at_most(f"knn(): peak MiB on {name}", results["all"]["peak MiB"], 500)
+    for name, (gappy, truth) in contests.items():
+        results = {
+            f"{pool:,}" if pool else "all": _alone("knn", gappy, truth, max_donors=pool)
+            for pool in (None, 20_000, 5_000, 1_000)
+        }
+        table = pd.DataFrame(results).T.rename_axis("max_donors")
+        table["numeric error over exact"] = table["nrmse"] / results["all"]["nrmse"]
+        print_table(f"knn() with a sampled donor pool: {name}", table)
+        if name == "diamonds":
+            targets.at_most("knn(): peak MiB on diamonds", results["all"]["peak MiB"], 500)
 
 
 def _two_cores_over_one(gappy: pd.DataFrame, call: str) -> float:

@@ -1,11 +1,11 @@
 """One rule for timing everyone, and the calls that are ours."""
 
 import multiprocessing
-import resource
+import re
 import statistics
-import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import pandas as pd
 
@@ -52,12 +52,14 @@ def time_ours(gappy: pd.DataFrame, call: str, **options) -> Run:
 
 
 def in_new_process(function: Callable, *arguments):
-    # A forked or spawned child would start with this process's peak memory as its own.
     with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
         return pool.submit(function, *arguments).result()
 
 
 def peak_mib() -> float:
-    """The most memory that this process has held."""
-    units_per_mib = 2**20 if sys.platform == "darwin" else 2**10
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / units_per_mib
+    """The most memory that this process has held, on Linux.
+
+    `getrusage` will not do: a child starts from the peak of its parent.
+    """
+    status = Path("/proc/self/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) / 2**10
