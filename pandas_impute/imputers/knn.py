@@ -13,7 +13,7 @@ from pandas_impute.imputers.model import Block, ModelImputer
 from pandas_impute.imputers.options import Seed, require_choice, require_count
 from pandas_impute.table.labels import Labels
 
-# Rows with gaps x donors x columns: a few minutes on two cores.
+# Rows with gaps x donors x columns: over a minute on two cores.
 MOST_DIFFERENCES = 2 * 10**12
 _SUGGESTED_DONORS = 20_000
 
