@@ -10,13 +10,12 @@ import numpy as np
 import pandas as pd
 
 from pandas_impute.assess.contestants import Contestant, Methods, line_up
-from pandas_impute.assess.gaps import gap_matrix
 from pandas_impute.assess.masking import mask_mcar
 from pandas_impute.assess.scoring import score, score_columns_schema
-from pandas_impute.engine.arrays import Bools
 from pandas_impute.errors import ImputeError, listed, warn
 from pandas_impute.imputers.options import Seed, generator, require_count
-from pandas_impute.table.blanking import blank
+from pandas_impute.table.blanking import blank_cells
+from pandas_impute.table.encoding import gap_matrix
 from pandas_impute.table.labels import Labels, positions
 from pandas_impute.table.table import Roles, read_table
 
@@ -140,18 +139,14 @@ def _contest(
                 f"With {method!r}, no hidden cell is filled by every method, so there is nothing "
                 "to compare them on. Leave it out, or name the columns it fills in columns=."
             )
-    scored = masked if np.array_equal(common, hidden) else _hide(truth, common)
+    scored = masked
+    if not np.array_equal(common, hidden):
+        gappy = np.flatnonzero(common.any(axis=0)).tolist()
+        scored = blank_cells(truth, gappy, common[:, gappy])
     return {
         method: {**score(fills, truth, scored, categorical=roles.categorical), **costs[method]}
         for method, fills in filled.items()
     }
-
-
-def _hide(frame: pd.DataFrame, cells: Bools) -> pd.DataFrame:
-    masked = frame.copy()
-    for at in np.flatnonzero(cells.any(axis=0)).tolist():
-        masked.isetitem(at, blank(frame.iloc[:, at], cells[:, at]))  # type: ignore[arg-type]
-    return masked
 
 
 def _timed(fill: Contestant, masked: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, float]:

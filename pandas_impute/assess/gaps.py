@@ -12,7 +12,7 @@ from pandas_impute.engine.arrays import Bools, Ints
 from pandas_impute.errors import ImputeError, ImputeWarning, listed
 from pandas_impute.table.column import Kind
 from pandas_impute.table.dtypes import Series
-from pandas_impute.table.encoding import find_missing
+from pandas_impute.table.encoding import find_missing, gap_matrix
 from pandas_impute.table.kinds import Hints, infer
 from pandas_impute.table.labels import Labels, positions
 from pandas_impute.table.markers import suspected_markers
@@ -85,14 +85,6 @@ def indicators(
     names = pd.Index([f"missingindicator_{label}" for label in frame.columns[shown]])
     flags = pd.DataFrame(gaps, frame.index, names)
     return flags.take(np.flatnonzero(gaps.any(axis=0)), axis=1) if columns is None else flags
-
-
-def gap_matrix(frame: pd.DataFrame, columns: list[int]) -> Bools:
-    """Rows by columns, True in the gaps."""
-    gaps = np.empty((len(frame), len(columns)), dtype=bool, order="F")
-    for place, at in enumerate(columns):
-        gaps[:, place] = find_missing(frame.iloc[:, at])
-    return gaps
 
 
 def distinct_patterns(gaps: Bools) -> tuple[Bools, Ints]:

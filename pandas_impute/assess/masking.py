@@ -9,11 +9,11 @@ from numbers import Integral, Real
 import numpy as np
 import pandas as pd
 
-from pandas_impute.engine.arrays import Bools, Floats
+from pandas_impute.engine.arrays import Floats
 from pandas_impute.errors import ImputeError, listed
 from pandas_impute.imputers.options import Seed, generator
-from pandas_impute.table.blanking import blank, centred_ranks
-from pandas_impute.table.encoding import find_missing
+from pandas_impute.table.blanking import blank_cells, centred_ranks
+from pandas_impute.table.encoding import gap_matrix
 from pandas_impute.table.labels import Labels, positions
 
 _LOG_ODDS_PER_SD = 1.5
@@ -101,7 +101,7 @@ def _count(frame: pd.DataFrame, targets: list[int], rate: float) -> int:
             f"rate={rate!r} is not a share of the cells. Pass a number from 0 to below 1, "
             "such as 0.2 for 20%."
         )
-    return round(float(rate) * int(_observed(frame, targets).sum()))
+    return round(float(rate) * int((~gap_matrix(frame, targets)).sum()))
 
 
 def _draw_causes(
@@ -138,7 +138,7 @@ def _hide(
     log_odds: float | Floats,
     rng: np.random.Generator,
 ) -> pd.DataFrame:
-    observed = _observed(frame, targets)
+    observed = ~gap_matrix(frame, targets).T
     most = int(observed.sum() - observed.any(axis=1).sum())
     if count > most:
         raise ImputeError(
@@ -153,20 +153,10 @@ def _hide(
         urge[np.arange(len(targets)), spared] = -np.inf
         urge[~observed] = -np.inf
         hidden.flat[np.argpartition(urge, -count, axis=None)[-count:]] = True
-    masked = frame.copy()
-    for at, cells in zip(targets, hidden, strict=True):
-        # A Series, as pandas would infer a dtype for a bare array of objects.
-        masked.isetitem(at, blank(frame.iloc[:, at], cells))  # type: ignore[arg-type]
-    return masked
+    return blank_cells(frame, targets, hidden.T)
 
 
 def chosen(frame: pd.DataFrame, columns: Labels, exclude: Labels) -> list[int]:
     """The positions of `columns`, or of all the columns, less those of `exclude`."""
     named = range(frame.shape[1]) if columns is None else positions(frame, columns, "columns")
     return sorted(set(named) - set(positions(frame, exclude, "exclude")))
-
-
-def _observed(frame: pd.DataFrame, targets: list[int]) -> Bools:
-    """A row for each of the target columns."""
-    missing = np.array([find_missing(frame.iloc[:, at]) for at in targets], dtype=bool)
-    return ~missing.reshape(len(targets), len(frame))

@@ -87,9 +87,9 @@ class DaskImputeAccessor:
         require_count("sample_size", sample_size)
         # Settled now even without `random_state`: Dask may run a task twice, and must get the same.
         seed = int(generator(random_state).integers(2**31))
-        imputer = estimator(**options)
-        if hasattr(imputer, "random_state"):
-            imputer.random_state = random_state if isinstance(random_state, int) else seed
+        imputer = estimator(
+            **options, random_state=random_state if isinstance(random_state, int) else seed
+        )
         check_options(self._frame, imputer)
         fitted = fit_on_sample(self._frame, imputer, sample_size, seed)
         return fill_partitions(self._frame, fitted)

@@ -4,7 +4,7 @@ A chain holds a current fill for every gap. A round visits the columns in turn a
 one's fills with what a column model makes of the other columns as they stand.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -23,12 +23,10 @@ class View(Protocol):
 class Chain:
     """The current fills, and the views that must follow them."""
 
-    def __init__(self, gaps: list[Ints], fills: Fills, views: Iterable[View] = ()) -> None:
+    def __init__(self, gaps: list[Ints], fills: Fills) -> None:
         self.gaps = gaps
         self.fills = dict(fills)
         self.views: list[View] = []
-        for view in views:
-            self.attach(view)
 
     def attach(self, view: "AnyView") -> "AnyView":
         """Bring a view of the observed cells up to date, and keep it so."""

@@ -85,6 +85,11 @@ _define(math.exp, _llvm_function("exp"), 1)
 _define(math.log, _llvm_function("log"), 1)
 
 
+def padded(count: int) -> int:
+    """`count`, rounded up to whole vectors. Python calls this one."""
+    return -(-count // WIDTH) * WIDTH
+
+
 def aligned(shape: tuple[int, ...]) -> Array:
     """Zeros of `shape` by WIDTH that `lanes_pointer` can take. Python calls this one."""
     size = math.prod(shape) * WIDTH

@@ -30,6 +30,11 @@ class Matrix:
         """Categories whose codes mean nothing as numbers."""
         return (self.n_levels > 2) & ~self.ordered
 
+    @property
+    def nominal_levels(self) -> Ints:
+        """The number of levels of each nominal column, and 0 for the others."""
+        return self.n_levels * self.nominal
+
     @cached_property
     def gaps(self) -> list[Ints]:
         return find_gaps(self.values)
@@ -72,6 +77,14 @@ class Matrix:
 def find_gaps(values: Floats) -> list[Ints]:
     """The rows in which each column has a gap."""
     return [np.isnan(column).nonzero()[0] for column in values.T]
+
+
+def order_statistics(observed: Floats, most: int) -> Floats:
+    """The values in order or, of more than `most`, that many at even ranks from first to last."""
+    ranked = np.sort(observed)
+    if len(ranked) > most:
+        ranked = ranked[np.arange(most) * (len(ranked) - 1) // (most - 1)]
+    return ranked
 
 
 def _summarise(observed: Floats, n_levels: int) -> tuple[float, float, float, float, float]:

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from pandas_impute.engine.arrays import Array
 from pandas_impute.errors import ImputeError, listed
 from pandas_impute.table.column import Column, Kind
-from pandas_impute.table.encoding import find_missing
+from pandas_impute.table.encoding import find_missing, gap_matrix
 from pandas_impute.table.table import Fill, Roles, Table, read_table
 from pandas_impute.table.writing import private_copy
 
@@ -104,10 +104,7 @@ class BaseImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # typ
 
     def _indicators(self, frame: pd.DataFrame) -> pd.DataFrame:
         names = self.get_feature_names_out()[self.n_features_in_ :]
-        flags = np.empty((len(frame), len(names)), dtype=bool)
-        for place, position in enumerate(self.gappy_columns_.tolist()):
-            flags[:, place] = find_missing(frame.iloc[:, int(position)])
-        return pd.DataFrame(flags, frame.index, names)
+        return pd.DataFrame(gap_matrix(frame, self.gappy_columns_.tolist()), frame.index, names)
 
     def _line_up(self, X: Any) -> pd.DataFrame:
         """The input with the columns of `fit`: a frame's by name, an array's by position."""

@@ -19,6 +19,15 @@ def blank(column: pd.Series, cells: Bools) -> pd.Series:
     return pd.Series(values, index=column.index, name=column.name, dtype=dtype)
 
 
+def blank_cells(frame: pd.DataFrame, columns: list[int], cells: Bools) -> pd.DataFrame:
+    """A copy with gaps in `cells`, which is rows by the columns at these positions."""
+    masked = frame.copy()
+    for at, rows in zip(columns, cells.T, strict=True):
+        # A Series, as pandas would infer a dtype for a bare array of objects.
+        masked.isetitem(at, blank(frame.iloc[:, at], rows))  # type: ignore[arg-type]
+    return masked
+
+
 def centred_ranks(column: pd.Series) -> Floats:
     """Each cell's rank, scaled to lie between -0.5 and 0.5. Gaps get 0.
 

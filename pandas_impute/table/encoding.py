@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from pandas_impute.engine.arrays import Bools, Floats
 from pandas_impute.errors import ImputeError
@@ -52,6 +53,14 @@ def find_missing(series: Series) -> Bools:
     if series.dtype.kind == "f":
         return np.isnan(as_floats(series))
     return np.asarray(series.array.isna(), dtype=bool)
+
+
+def gap_matrix(frame: pd.DataFrame, columns: list[int]) -> Bools:
+    """Rows by columns, True in the gaps."""
+    gaps = np.empty((len(frame), len(columns)), dtype=bool, order="F")
+    for place, at in enumerate(columns):
+        gaps[:, place] = find_missing(frame.iloc[:, at])
+    return gaps
 
 
 def refuse_infinity(values: Floats, label: object) -> None:

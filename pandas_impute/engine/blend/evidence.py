@@ -53,7 +53,7 @@ def gather(
     predictions = [np.concatenate(each) for each in zip(*(part[1] for part in parts), strict=True)]
 
     nominal = [j for j in np.flatnonzero(table.nominal_levels) if j != column]
-    codes, counts = table.values[:, nominal][rows], table.nominal_levels[nominal]
+    codes, counts = table.values[np.ix_(rows, nominal)], table.nominal_levels[nominal]
     bins = forest.Bins(
         np.where(np.isnan(codes), counts, codes),
         [_CODES] * len(nominal),

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from pandas_impute.engine.arrays import Floats, Ints, State
-from pandas_impute.engine.matrix import Matrix
+from pandas_impute.engine.matrix import Matrix, order_statistics
 
 # Sums are linear as they stand, products after a logarithm, and much else in normal scores.
 WARPS = ("log", "plain", "rank")
@@ -73,9 +73,7 @@ def _indicators(codes: Floats, n_levels: int, most: int) -> State:
 
 def _warp(observed: Floats, warp: str, mean: float, spread: float) -> State:
     """Knots between which to interpolate. The warped column is standardised."""
-    ranked = np.sort(observed)
-    if len(ranked) > _MOST_KNOTS:
-        ranked = ranked[np.arange(_MOST_KNOTS) * (len(ranked) - 1) // (_MOST_KNOTS - 1)]
+    ranked = order_statistics(observed, _MOST_KNOTS)
     knots, counts = np.unique(ranked, return_counts=True)
     warped = standardised = (knots - mean) / spread
     if len(knots) > 2 and warp == "rank":

@@ -48,7 +48,7 @@ class _Run:
         with workers.part(_COMMITTEE_SHARE):
             self.committee, self._tickets = convene(matrix, effort.n_mixtures, workers, rng)
         self._rows = Rows(
-            matrix.values, self.committee.rescale(matrix.values), matrix.n_levels * matrix.nominal
+            matrix.values, self.committee.rescale(matrix.values), matrix.nominal_levels
         )
         self._streams = rng.spawn(matrix.n_columns)
         self.wanted = [int(column) for column in np.flatnonzero(matrix.wanted)]
@@ -114,7 +114,7 @@ def learn(matrix: Matrix, effort: Effort, workers: Workers, rng: np.random.Gener
     models = run.each(run.wanted, use, keep=True)
     return {
         "committee": run.committee.state(),
-        "nominal_levels": matrix.n_levels * matrix.nominal,
+        "nominal_levels": matrix.nominal_levels,
         "columns": models,
         "errors": np.array(
             [models[j]["error"] if j in models else np.nan for j in range(matrix.n_columns)]

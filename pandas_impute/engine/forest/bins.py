@@ -6,8 +6,8 @@ import numpy as np
 
 from pandas_impute.engine.arrays import Array, Floats, Ints, State
 from pandas_impute.engine.jit import kernel
-from pandas_impute.engine.lanes import WIDTH
-from pandas_impute.engine.matrix import Matrix
+from pandas_impute.engine.lanes import padded
+from pandas_impute.engine.matrix import Matrix, order_statistics
 
 TOP = 65_535
 _MOST_KNOTS = 128
@@ -22,9 +22,7 @@ def ruler(observed: Floats) -> Floats:
 
     Half by rank and half by size, so that random cuts fall in crowded stretches and long tails.
     """
-    ranked = np.sort(observed)
-    if len(ranked) > _MOST_KNOTS:
-        ranked = ranked[np.arange(_MOST_KNOTS) * (len(ranked) - 1) // (_MOST_KNOTS - 1)]
+    ranked = order_statistics(observed, _MOST_KNOTS)
     knots = ranked[np.concatenate([[True], ranked[1:] > ranked[:-1]])]
     by_rank = np.arange(len(knots)) / max(len(knots) - 1, 1)
     by_size = (knots - knots[0]) / ((knots[-1] - knots[0]) or 1)
@@ -43,7 +41,7 @@ class Bins:
         """
         self.rulers, self.level_counts = rulers, level_counts
         self.n_rows, self.n_columns = len(values), values.shape[1] + n_spare
-        self.cells = np.zeros((self.n_rows, -(-self.n_columns // WIDTH) * WIDTH), np.uint16)
+        self.cells = np.zeros((self.n_rows, padded(self.n_columns)), np.uint16)
         self._nominal = np.flatnonzero(level_counts)
         self._codes = np.zeros((len(self._nominal), self.n_rows), np.uint32)
         self._place = {int(column): place for place, column in enumerate(self._nominal)}
@@ -54,7 +52,7 @@ class Bins:
     @classmethod
     def of(cls, matrix: Matrix) -> Self:
         rulers = [ruler(matrix.observed(column)) for column in range(matrix.n_columns)]
-        return cls(matrix.values, rulers, matrix.n_levels * matrix.nominal)
+        return cls(matrix.values, rulers, matrix.nominal_levels)
 
     def state(self) -> State:
         """What `Bins(values, **state)` needs to bin new rows alike."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pandas_impute.engine.arrays import Fills, Floats, Ints, State
-from pandas_impute.engine.lanes import WIDTH
+from pandas_impute.engine.lanes import padded
 from pandas_impute.engine.matrix import Matrix, find_gaps
 from pandas_impute.engine.neighbours import kernels
 from pandas_impute.engine.workers import Workers
@@ -42,7 +42,7 @@ def apply(state: State, values: Floats, k: int, by_distance: bool, workers: Work
     n_columns, n_donors = state["values"].shape
     k = min(k, n_donors)
     by_row = _locate(state["values"].T, state)
-    by_column = np.full((n_columns, -(-n_donors // WIDTH) * WIDTH), np.nan, np.float32)
+    by_column = np.full((n_columns, padded(n_donors)), np.nan, np.float32)
     by_column[:, :n_donors] = by_row.T
     squared = state["metric"] == "euclidean"
     donors = kernels.Donors(
